@@ -1,0 +1,3 @@
+from nightcc_cli.cli import main
+
+main(prog_name="nightcc")

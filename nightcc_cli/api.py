@@ -1,0 +1,121 @@
+"""The Python API, which the command line also runs on."""
+
+import os
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nightcc_cli import machine
+from nightcc_cli.arrays import Array
+from nightcc_cli.colour.chroma import unit
+from nightcc_cli.colour.spaces import SRGB_CAMERA, Camera
+from nightcc_cli.develop.photo import develop
+from nightcc_cli.errors import NightccError
+from nightcc_cli.estimate.estimator import Estimator
+from nightcc_cli.estimate.light import LightMap, enlarge
+from nightcc_cli.helpers import Helpers
+from nightcc_cli.raw.frame import Frame, check_size, frame_from_linear
+from nightcc_cli.raw.matrices import is_usable
+from nightcc_cli.raw.preview import Preview, make_preview
+from nightcc_cli.raw.reader import RawReader
+from nightcc_cli.settings import Estimation, Look
+
+_DEFAULT_LOOK = Look()
+
+
+@dataclass
+class Correction:
+    """One photo and its light. Each array is computed when first asked for."""
+
+    frame: Frame
+    preview: Preview
+    coarse: LightMap
+    look: Look
+
+    @cached_property
+    def maps(self) -> LightMap:
+        return enlarge(self.coarse, self.preview)
+
+    @cached_property
+    def photo(self) -> Array:
+        """H x W x 3, uint16 or uint8, in the look's colour space."""
+        return develop(self.frame, self.preview, self.maps, self.look).whole()
+
+    @property
+    def light(self) -> Array:
+        """h x w x 3 float32, unit length, in camera RGB."""
+        return self.maps.camera_rgb
+
+    @property
+    def uncertainty(self) -> Array:
+        """h x w float32, in degrees."""
+        return self.maps.uncertainty
+
+    @property
+    def dominant_light(self) -> Array:
+        """One unit-length colour in camera RGB."""
+        return self.maps.dominant_rgb
+
+
+class Corrector:
+    """Corrects photos with one model or method. It may be shared between threads."""
+
+    def __init__(self, estimation: Estimation, helpers: Helpers | None = None) -> None:
+        self.estimator = Estimator(estimation, helpers.network if helpers else None)
+        self.reader = helpers.reader if helpers else RawReader(threads=machine.cores())
+        weakref.finalize(self, self.reader.close)
+
+    def correct_file(self, path: str | os.PathLike[str], look: Look = _DEFAULT_LOOK) -> Correction:
+        try:
+            frame = self.reader.read(Path(path))
+        except NightccError as error:
+            raise NightccError(f"{path}: {error}") from error
+        return self.correct_frames([frame], look)[0]
+
+    def correct_array(
+        self, linear_rgb: ArrayLike, xyz_to_camera: ArrayLike | None = None, look: Look = _DEFAULT_LOOK
+    ) -> Correction:
+        """H x W x 3 floats with black at 0 and clipping at 1: camera RGB if its matrix is given, else linear sRGB."""
+        values = np.asarray(linear_rgb)
+        if (
+            values.ndim != 3
+            or values.shape[2] != 3
+            or not values.size
+            or values.dtype.kind != "f"
+            or not np.isfinite(values).all()
+        ):
+            raise NightccError("the image must be H x W x 3 finite floats, with white at 1")
+        check_size(*values.shape[:2])
+        camera = SRGB_CAMERA if xyz_to_camera is None else Camera(np.asarray(xyz_to_camera, float))
+        if camera.xyz_to_camera.shape != (3, 3) or not is_usable(camera.xyz_to_camera):
+            raise NightccError("xyz_to_camera must be an invertible 3 x 3 matrix that keeps daylight positive")
+        return self.correct_frames([frame_from_linear(values, camera)], look)[0]
+
+    def correct_frames(self, frames: Sequence[Frame], look: Look) -> list[Correction]:
+        """The network sees them as one batch."""
+        previews = [make_preview(frame) for frame in frames]
+        corrections = [
+            Correction(*parts, look) for parts in zip(frames, previews, self.estimator(previews), strict=True)
+        ]
+        for correction in corrections:
+            if correction.frame.sensor == "monochrome":
+                correction.coarse = LightMap(unit(np.ones((1, 1, 3), np.float32)), np.zeros((1, 1), np.float32))
+        return corrections
+
+
+def load_model(
+    model: str | os.PathLike[str] | None = None,
+    *,
+    device: str = "auto",
+    method: str = "model",
+    uncertainty: str = "learned",
+) -> Corrector:
+    """The shipped model, a model file, or a classical `method`."""
+    corrector = Corrector(Estimation(method, None if model is None else Path(model), device, uncertainty))
+    corrector.estimator.load()
+    return corrector

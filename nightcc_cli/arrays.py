@@ -1,0 +1,38 @@
+"""Small helpers for images held as HxW or HxWxC arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Array = NDArray[Any]
+Box = tuple[float, float, float, float]
+
+
+def resize(image: Array, shape: tuple[int, ...], box: Box | None = None) -> Array:
+    """Resample `box` (left, top, right, bottom) to `shape` as float32: by area to shrink, bilinearly to grow."""
+    if image.ndim == 3:
+        return np.stack([resize(image[..., c], shape, box) for c in range(image.shape[2])], -1)
+    left, top, right, bottom = box or (0, 0, image.shape[1], image.shape[0])
+    shrinks = bottom - top >= shape[0] and right - left >= shape[1]
+    method = Image.Resampling.BOX if shrinks else Image.Resampling.BILINEAR
+    plane = Image.fromarray(np.ascontiguousarray(image, np.float32))
+    return np.array(plane.resize((shape[1], shape[0]), method, box))
+
+
+def fit_within(shape: tuple[int, ...], long_side: int) -> tuple[int, int]:
+    """The height and width of `shape`, shrunk if needed so that neither passes `long_side`."""
+    scale = min(1, long_side / max(shape[:2]))
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def channel_max(rgb: Array) -> Array:
+    """`rgb.max(-1)`, which NumPy computes ten times slower."""
+    return np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])
+
+
+def transform(rgb: Array, matrix: Array) -> Array:
+    """Apply a matrix for column vectors to every pixel, as float32."""
+    pixels = rgb.reshape(-1, rgb.shape[-1]).astype(np.float32, copy=False)
+    return (pixels @ matrix.T.astype(np.float32)).reshape(*rgb.shape[:-1], len(matrix))

@@ -1,0 +1,1 @@
+"""Correcting many files: names, skipping, scheduling and per-file failures."""

@@ -1,0 +1,41 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nightcc_cli.commands.options import FILE, FOLDER, NEW_FILE, run_options, training_run
+
+
+@click.command()
+@click.option("--labeled", type=FOLDER, multiple=True, required=True, help="A labelled folder. May be repeated.")
+@click.option("--unlabeled", type=FOLDER, multiple=True, help="Shots to learn from without labels. May be repeated.")
+@click.option(
+    "--labeled-fraction", type=click.FloatRange(0, 1, min_open=True), default=1.0, help="Use only this share."
+)
+@click.option("--validation", type=FOLDER, help="Choose the best model on this folder, not on held-back shots.")
+@click.option("--spectra", type=FOLDER, help="Measured lamps and sensors for the generated scenes.")
+@click.option("--init", type=FILE, help="Fine-tune this model.")
+@click.option("--preset", type=click.Choice(["compact", "paper"]), default="compact", help="Network and schedule.")
+@click.option("-o", "--output", type=NEW_FILE, default="trained.safetensors", help="The model file to write.")
+@run_options
+def train(
+    labeled: tuple[Path, ...],
+    unlabeled: tuple[Path, ...],
+    labeled_fraction: float,
+    validation: Path | None,
+    spectra: Path | None,
+    init: Path | None,
+    preset: str,
+    **options: Any,
+) -> None:
+    """Train a model on labelled shots."""
+    from nightcc_cli.training import train as training
+    from nightcc_cli.training.recipe import FINE_TUNING_SLOWDOWN, PRESETS
+
+    architecture, recipe = PRESETS[preset]
+    if init and preset == "compact":
+        recipe = replace(recipe, learning_rate=recipe.learning_rate / FINE_TUNING_SLOWDOWN)
+    sources = training.Sources(labeled, unlabeled, validation, labeled_fraction, spectra)
+    with training_run("training", options) as (run, changes):
+        training.train(sources, init or architecture, replace(recipe, **changes), run)

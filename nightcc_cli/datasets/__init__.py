@@ -1,0 +1,1 @@
+"""Labelled and unlabelled folders, and measured spectra."""

@@ -1,0 +1,38 @@
+"""A folder of measured spectra for the scene generator."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from nightcc_cli.arrays import Array
+from nightcc_cli.colour.spectra import NANOMETRES
+from nightcc_cli.errors import NightccError
+from nightcc_cli.scenes.lamps import Measurements
+
+
+def _last_columns(path: Path, count: int, rows_each: int = 1) -> list[Array]:
+    if not path.exists():
+        return []
+    try:
+        rows = [row[-count:] for row in csv.reader(path.read_text(encoding="utf-8-sig").splitlines()[1:]) if any(row)]
+        values = np.array(rows, float).reshape(len(rows), count).reshape(-1, rows_each, count)
+        if not (np.isfinite(values).all() and (values.sum(2) > 0).all()):
+            raise ValueError("a row is empty")
+    except ValueError as error:
+        raise NightccError(
+            f"{path} needs a header, then comma-separated rows that end in {count} numbers ({error})"
+        ) from error
+    return [item.squeeze() for item in values]
+
+
+def read_measurements(folder: Path) -> Measurements:
+    bands = len(NANOMETRES)
+    measured = Measurements(
+        _last_columns(folder / "cameras.csv", bands, rows_each=3),
+        _last_columns(folder / "lamps.csv", bands),
+        _last_columns(folder / "lights.csv", 3),
+    )
+    if not (measured.sensors or measured.lamps or measured.lights_xyz):
+        raise NightccError(f"{folder} holds none of cameras.csv, lamps.csv and lights.csv")
+    return measured

@@ -1,0 +1,1 @@
+"""From sensor values and a light map to output pixels."""

@@ -1,0 +1,1 @@
+"""Estimating the light from a small preview."""

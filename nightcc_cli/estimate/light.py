@@ -1,0 +1,92 @@
+"""An estimate of the light, and its enlargement along the picture's own edges."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nightcc_cli.arrays import Array, resize
+from nightcc_cli.colour.chroma import unit
+from nightcc_cli.kernels import kernel
+from nightcc_cli.raw.preview import Preview
+
+_RADIUS = 2
+_SPACE_SIGMA, _COLOUR_SIGMA, _BRIGHTNESS_SIGMA = 0.8, 0.2, 0.9
+
+
+@dataclass
+class LightMap:
+    camera_rgb: Array  # h x w x 3, unit length
+    uncertainty: Array  # h x w, degrees
+
+    @cached_property
+    def dominant_rgb(self) -> Array:
+        """The one colour that best stands for the map: its mean, trusting sure pixels more."""
+        weight = 1 / (0.5 + self.uncertainty.ravel())
+        return unit(weight @ self.camera_rgb.reshape(-1, 3))
+
+
+def plausible(light_rgb: Array) -> Array:
+    """Unit length, with no channel at or below zero."""
+    return unit(np.maximum(unit(light_rgb), 0.01)).astype(np.float32)
+
+
+def _guide(balanced_rgb: Array, floor: float) -> Array:
+    """3 x h x w: log-chroma and log brightness, each in units of the step that counts as an edge."""
+    red, green, blue = np.log(np.maximum(np.moveaxis(balanced_rgb, 2, 0), 0, order="C") + np.float32(floor))
+    return np.stack([(red - green) / _COLOUR_SIGMA, (blue - green) / _COLOUR_SIGMA, green / _BRIGHTNESS_SIGMA])
+
+
+@kernel
+def _joint_bilateral(coarse: Array, fine_guide: Array, rows: Array, row_weights: Array, column_weights: Array) -> Array:
+    """`coarse` is taps x 7 x coarse rows x fine columns: three planes of guide, then four of values."""
+    height, width = fine_guide.shape[1:]
+    out, total, weight = (
+        np.zeros((4, height, width), np.float32),
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+    )
+    for y in range(height):
+        u, v, level = fine_guide[0, y], fine_guide[1, y], fine_guide[2, y]
+        total[:] = 0
+        for i in range(len(rows)):
+            for j in range(len(column_weights)):
+                row, near, scale = rows[i, y], column_weights[j], row_weights[i, y]
+                coarse_u, coarse_v, coarse_level = coarse[j, 0, row], coarse[j, 1, row], coarse[j, 2, row]
+                for x in range(width):
+                    du, dv, dl = u[x] - coarse_u[x], v[x] - coarse_v[x], level[x] - coarse_level[x]
+                    unlike = np.float32(1) + du * du + dv * dv + dl * dl
+                    weight[x] = scale * near[x] / (unlike * np.sqrt(unlike))
+                    total[x] += weight[x]
+                for plane in range(4):
+                    values, sums = coarse[j, 3 + plane, row], out[plane, y]
+                    for x in range(width):
+                        sums[x] += weight[x] * values[x]
+        for plane in range(4):
+            sums = out[plane, y]
+            for x in range(width):
+                sums[x] /= total[x]
+    return out
+
+
+def _taps(coarse: int, fine: int) -> tuple[Array, Array]:
+    """For each fine position, the nearest coarse cells and their weights, which fade to 0 so that no blocks show."""
+    at = (np.arange(fine) + 0.5) * coarse / fine - 0.5
+    cells = np.floor(at) + np.arange(1 - _RADIUS, _RADIUS + 1)[:, None]
+    weights = np.exp(-0.5 * ((cells - at) / _SPACE_SIGMA) ** 2) - np.exp(-0.5 * (_RADIUS / _SPACE_SIGMA) ** 2)
+    return cells.clip(0, coarse - 1).astype(np.int64), weights.astype(np.float32)
+
+
+def enlarge(light: LightMap, preview: Preview) -> LightMap:
+    """The map at the preview's size. Each pixel takes after the nearby cells that look like it, so none overshoots."""
+    shape, coarse_shape = preview.usable.shape, light.uncertainty.shape
+    if shape[0] <= coarse_shape[0] and shape[1] <= coarse_shape[1]:
+        return LightMap(unit(resize(light.camera_rgb, shape)), resize(light.uncertainty, shape))
+    balanced_rgb = preview.camera_rgb / preview.camera.daylight_rgb
+    small_rgb = resize(balanced_rgb, coarse_shape)
+    floor = 0.15 * float(np.sqrt(np.maximum(small_rgb, 0)).mean()) ** 2 + 1e-9  # keeps noise from counting as edges
+    planes = np.concatenate([_guide(small_rgb, floor), np.moveaxis(light.camera_rgb, 2, 0), light.uncertainty[None]])
+    (rows, row_weights), (columns, column_weights) = map(_taps, coarse_shape, shape)
+    coarse = np.stack([planes.astype(np.float32).take(tap, 2) for tap in columns])
+    fine = _joint_bilateral(coarse, _guide(balanced_rgb, floor), rows, row_weights, column_weights)
+    return LightMap(np.stack(fine[:3] / np.sqrt(np.square(fine[:3]).sum(0)), -1), fine[3])

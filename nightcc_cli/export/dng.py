@@ -1,0 +1,54 @@
+"""DNG: raw values with the local correction baked in, and the dominant light as the as-shot balance."""
+
+from typing import BinaryIO
+
+import numpy as np
+from PIL.ExifTags import Base
+
+from nightcc_cli.arrays import Array
+from nightcc_cli.colour.spaces import D65_XYZ
+from nightcc_cli.develop.bake import BLACK, WHITE, Baked
+from nightcc_cli.export.exif import Tag, tiff_tags
+from nightcc_cli.export.tiff import write_bands
+from nightcc_cli.raw.dng import raw_layout
+from nightcc_cli.raw.frame import Frame, Metadata
+
+_D65 = 21
+
+
+def _rationals(code: int, kind: str, values: Array | list[float]) -> Tag:
+    return code, kind, np.size(values), [n for value in np.ravel(values) for n in (round(value * 10**6), 10**6)], True
+
+
+def write_dng(file: BinaryIO, baked: Baked, frame: Frame, metadata: Metadata | None) -> None:
+    # Editors pick their camera profile by this name, so it is withheld where the values are not the camera's own.
+    names = metadata.main if metadata and frame.space_name == "camera RGB" else {}
+    make, model = names.get(Base.Make, b""), names.get(Base.Model, b"nightcc")
+    brand = make.split(b" ")[0]
+    matrix = frame.camera.xyz_to_camera
+    planes = 3 if frame.pattern is None else 1
+    tags: list[Tag] = [
+        (Base.DNGVersion, "B", 4, (1, 4, 0, 0), True),
+        (Base.DNGBackwardVersion, "B", 4, (1, 1, 0, 0), True),
+        (
+            Base.UniqueCameraModel,
+            "s",
+            0,
+            model if model.lower().startswith(brand.lower()) else brand.title() + b" " + model,
+            True,
+        ),
+        (Base.BlackLevel, "H", planes, (BLACK,) * planes, True),
+        (Base.WhiteLevel, "H", planes, (WHITE,) * planes, True),
+        (Base.CalibrationIlluminant1, "H", 1, _D65, True),
+        _rationals(Base.ColorMatrix1, "2i", matrix / (matrix @ D65_XYZ).max()),
+        _rationals(Base.AsShotNeutral, "2I", baked.neutral_rgb),
+        _rationals(Base.BaselineExposure, "2i", [baked.baseline_ev]),
+        _rationals(Base.DefaultScale, "2I", [max(frame.pixel_aspect, 1), max(1 / frame.pixel_aspect, 1)]),
+    ]
+    if frame.pattern is not None:
+        tags += [
+            (Base.CFARepeatPatternDim, "H", 2, (2, 2), True),
+            (33422, "B", 4, frame.pattern.ravel().tolist(), True),
+        ]
+    layout = raw_layout(baked.picture.shape, frame.pattern is not None)
+    write_bands(file, baked.picture, metadata, False, extratags=tags + tiff_tags(metadata), **layout)

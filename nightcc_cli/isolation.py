@@ -1,0 +1,103 @@
+"""Calling functions in a child process, so that a crash or hang costs one call and nothing else."""
+
+import os
+import pickle
+import pkgutil
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from nightcc_cli.errors import NightccError
+
+_START = "import sys; sys.path[:] = sys.argv[1:]; from nightcc_cli.isolation import serve; serve()"
+# glibc would otherwise hand each photo's memory back to the system and fault it in again for the next.
+_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(64 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+
+
+class ChildLost(NightccError):
+    """The child crashed, was killed or ran out of time."""
+
+
+class Child:
+    """Runs functions named as "module:function". It starts at once, and again after it is lost."""
+
+    def __init__(self, role: str, preload: str, threads: int = 1) -> None:
+        self._role, self._preload, self._threads = role, preload, threads
+        self._lock, self._closed = threading.Lock(), False
+        self._process = self._start()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        environment = _REUSE_MEMORY | dict(os.environ)
+        environment |= {"OMP_NUM_THREADS": str(self._threads), "OPENBLAS_NUM_THREADS": "1"}
+        process = subprocess.Popen(
+            [sys.executable, "-c", _START, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # LibRaw prints its own line for errors that it also raises
+            env=environment,
+        )
+        assert process.stdin
+        pickle.dump(self._preload, process.stdin)
+        process.stdin.flush()
+        return process
+
+    def call(self, function: str, *arguments: object, seconds: float | None = None) -> Any:
+        with self._lock:
+            if self._process.poll() is not None and not self._closed:
+                self._stop()
+                self._process = self._start()
+            process = self._process
+            assert process.stdin and process.stdout
+            timer = threading.Timer(seconds or threading.TIMEOUT_MAX / 2, process.kill)
+            timer.daemon = True
+            timer.start()
+            try:
+                pickle.dump((function, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
+                process.stdin.flush()
+                failed, answer = pickle.load(process.stdout)
+            except BaseException as error:
+                self._stop()  # half an answer may be left in the pipe
+                if not isinstance(error, EOFError | OSError | ValueError | pickle.UnpicklingError):
+                    raise
+                timer.join(0.05)
+                what = "crashed or was killed" if timer.is_alive() else f"gave no answer in {seconds:.0f} s"
+                raise ChildLost(f"the {self._role} {what}") from None
+            finally:
+                timer.cancel()
+        if failed:
+            raise answer
+        return answer
+
+    def _stop(self) -> None:
+        self._process.kill()
+        with suppress(OSError), self._process:
+            pass
+
+    def close(self) -> None:
+        self._closed = True
+        self._process.kill()
+        with self._lock:
+            self._stop()
+
+
+def serve() -> None:
+    """The child's side. It ends when the parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a stray print must not land among the answers
+    pkgutil.resolve_name(pickle.load(requests))
+    while requests.peek(1):  # type: ignore[attr-defined]
+        function, arguments = pickle.load(requests)
+        try:
+            answer = (False, pkgutil.resolve_name(function)(*arguments))
+        except NightccError as error:
+            answer = (True, NightccError(str(error)))
+        except Exception as error:
+            answer = (True, NightccError(f"{type(error).__name__}: {error}"))
+        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+        answers.flush()
+        del answer
+    os._exit(0)

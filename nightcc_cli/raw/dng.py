@@ -1,0 +1,127 @@
+"""What LibRaw leaves out of a DNG, and the kinds of DNG that it refuses or misreads."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from nightcc_cli.arrays import Array
+from nightcc_cli.errors import NightccError
+from nightcc_cli.raw.frame import check_size
+from nightcc_cli.raw.integrity import TRUNCATED, ends_early, open_tiff, tiff_pages
+from nightcc_cli.raw.opcodes import GAIN_MAP, Opcode, apply_curves, parse_opcodes
+
+CFA, LINEAR_RAW = 32803, 34892
+_PLAIN, _LOSSLESS_JPEG = 1, 7
+# Make, model, orientation, versions, matrices, balance and calibration; then the mosaic's layout and geometry.
+_CAMERA_TAGS = (271, 272, 274, 50706, 50708, *range(50721, 50730), 50778, 50779)
+_LAYOUT_TAGS = (33421, 33422, 50710, 50711, 50718)
+
+
+@dataclass
+class Dng:
+    for_libraw: bytes
+    active: tuple[int, ...]  # top, left, bottom, right in `for_libraw`
+    crop: tuple[int, ...]  # likewise
+    opcodes: list[Opcode]
+    baseline_ev: float
+
+
+def _numbers(page: tifffile.TiffPage, code: int, default: object) -> Array:
+    if code not in page.tags:
+        return np.atleast_1d(np.array(default, float))
+    tag = page.tags[code]
+    if tag.dtype in (tifffile.DATATYPE.RATIONAL, tifffile.DATATYPE.SRATIONAL):
+        kind = "u4" if tag.dtype == tifffile.DATATYPE.RATIONAL else "i4"
+        pairs = np.frombuffer(tag.astuple()[3], page.parent.byteorder + kind)  # type: ignore[arg-type]
+        return pairs[::2] / np.where(pairs[1::2] == 0, 1, pairs[1::2])
+    return np.atleast_1d(np.array(tag.value, float))
+
+
+def _linear_values(page: tifffile.TiffPage, active: tuple[int, ...]) -> Array:
+    """The active area as H x W x planes, from 0 at black to 1 at white."""
+    stored = np.moveaxis(page.asarray(squeeze=False, maxworkers=1)[:, 0], 0, -1).reshape(
+        page.imagelength, page.imagewidth, -1
+    )
+    for axis, code in enumerate((50975, 52547)):  # rows or columns stored field after field
+        if (fields := int(_numbers(page, code, 1)[0])) > 1:
+            stored = stored.take(np.argsort(np.argsort(np.arange(stored.shape[axis]) % fields, kind="stable")), axis)
+    stored = stored[active[0] : active[2], active[1] : active[3]]
+    white = _numbers(page, 50717, 1 if stored.dtype.kind == "f" else 2**page.bitspersample - 1)
+    if 50712 in page.tags:
+        stored = _numbers(page, 50712, 0).astype(np.uint16).take(stored, mode="clip")
+    values = np.nan_to_num(stored.astype(np.float32), copy=False)
+    down, across = _numbers(page, 50713, (1, 1)).astype(int).clip(1, 16)
+    black = np.resize(_numbers(page, 50714, 0), (down, across, values.shape[2]))
+    for row, column in np.ndindex(down, across):
+        values[row::down, column::across] -= black[row, column].astype(np.float32)
+    if 50715 in page.tags or 50716 in page.tags:
+        values -= _numbers(page, 50715, 0)[:, None] + _numbers(page, 50716, 0)[:, None, None]
+    values /= (white - black.max((0, 1))).astype(np.float32)
+    return values
+
+
+def _rewrite(first: tifffile.TiffPage, page: tifffile.TiffPage, values: Array) -> bytes:
+    """A plain 16-bit DNG of the same photo, so that one path serves for matrices, patterns and orientation."""
+    black = 1024
+    values *= 65535 - black
+    values += black + 0.5
+    pixels = np.clip(values, 0, 65535, out=values).astype(np.uint16)
+    planes = pixels.shape[2]
+    tags = [
+        source.tags[c].astuple()
+        for source, codes in ((first, _CAMERA_TAGS), (page, _LAYOUT_TAGS))
+        for c in codes
+        if c in source.tags
+    ]
+    tags += [(50714, 3, planes, (black,) * planes, True), (50717, 3, planes, (65535,) * planes, True)]  # type: ignore[list-item]
+    file = io.BytesIO()
+    pixels = pixels[..., 0] if planes == 1 else pixels
+    layout = raw_layout(pixels.shape, page.photometric == CFA)
+    tifffile.imwrite(file, pixels, byteorder=page.parent.byteorder, extratags=tags, metadata=None, **layout)
+    return file.getvalue()
+
+
+def raw_layout(shape: tuple[int, ...], mosaic: bool) -> dict[str, Any]:
+    """The options that make tifffile write a DNG's raw image."""
+    options = {"photometric": CFA if mosaic else LINEAR_RAW, "subfiletype": 0, "software": False}
+    return options | ({"planarconfig": "contig", "extrasamples": ()} if len(shape) == 3 else {})
+
+
+def read_dng(data: bytes) -> Dng | None:
+    """None if `data` is not a DNG."""
+    tiff = open_tiff(data)
+    if tiff is None or 50706 not in tiff.pages.first.tags:
+        return None
+    first = tiff.pages.first
+    raws = [page for page in tiff_pages(tiff) if page.photometric in (CFA, LINEAR_RAW) and not page.subfiletype]
+    if not raws:
+        raise NightccError("this DNG holds no raw image, or is cut short; copy or convert it again")
+    page = raws[0]
+    check_size(page.imagelength, page.imagewidth)
+    check_size(page.tilelength, page.tilewidth)
+    if page.samplesperpixel > 4:
+        raise ValueError(f"{page.samplesperpixel} samples a pixel")
+    if ends_early(page, len(data)):
+        raise NightccError(TRUNCATED)
+    if page.compression == _PLAIN and sum(page.databytecounts) * 8 < page.size * page.bitspersample:
+        raise ValueError("it holds fewer pixels than it claims")
+    opcodes = [
+        opcode for code in (51009, 51022) if code in page.tags for opcode in parse_opcodes(page.tags[code].value)
+    ]
+    active = tuple(map(int, _numbers(page, 50829, (0, 0, page.imagelength, page.imagewidth))))
+    if (
+        page.compression not in (_PLAIN, _LOSSLESS_JPEG)
+        or page.sampleformat == tifffile.SAMPLEFORMAT.IEEEFP
+        or page.planarconfig == tifffile.PLANARCONFIG.SEPARATE
+        or any(opcode.kind != GAIN_MAP for opcode in opcodes)
+    ):
+        values = _linear_values(page, active)
+        apply_curves(values, opcodes)
+        data, active = _rewrite(first, page, values), (0, 0, *values.shape[:2])
+    left, top = (_numbers(page, 50719, (0, 0)) + active[1::-1]).round().astype(int)
+    width, height = _numbers(page, 50720, (active[3] - active[1], active[2] - active[0])).round().astype(int)
+    baseline_ev = float(np.clip(_numbers(first, 50730, 0)[0], -10, 10))
+    return Dng(data, active, (top, left, top + height, left + width), opcodes, baseline_ev)

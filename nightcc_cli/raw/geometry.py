@@ -1,0 +1,38 @@
+"""Cropping and turning sensor data, which LibRaw leaves as stored."""
+
+import numpy as np
+import rawpy
+
+from nightcc_cli.arrays import Array
+
+
+def crop_slices(sizes: rawpy.ImageSizes, dng_crop: tuple[int, ...] | None) -> tuple[slice, slice]:
+    """The default crop within the visible area, or all of that area if the crop is missing or absurd."""
+    top, left = sizes.crop_top_margin, sizes.crop_left_margin
+    top, left, bottom, right = dng_crop or (top, left, top + sizes.crop_height, left + sizes.crop_width)
+    rows = slice(max(top - sizes.top_margin, 0), min(bottom - sizes.top_margin, sizes.height))
+    columns = slice(max(left - sizes.left_margin, 0), min(right - sizes.left_margin, sizes.width))
+    if min(rows.stop - rows.start, columns.stop - columns.start) < 16:
+        return slice(0, sizes.height), slice(0, sizes.width)
+    return rows, columns
+
+
+def upright(image: Array, flip: int) -> Array:
+    """A contiguous copy, turned by LibRaw's code: 1 mirrors columns, 2 mirrors rows, then 4 transposes."""
+    view = image[:: -1 if flip & 2 else 1, :: -1 if flip & 1 else 1]
+    if not flip & 4:
+        return np.array(view, order="C")
+    turned = np.empty((view.shape[1], view.shape[0], *view.shape[2:]), view.dtype)
+    for row in range(0, len(view), 128):  # in strips, to stay in the cache
+        turned[:, row : row + 128] = view[row : row + 128].swapaxes(0, 1)
+    return turned
+
+
+def shifted(pattern: Array, row: int, column: int) -> Array:
+    """A repeating pattern as it looks from (`row`, `column`)."""
+    return np.roll(pattern, (-row, -column), (0, 1))
+
+
+def upright_pattern(pattern: Array, shape: tuple[int, ...], flip: int) -> Array:
+    """The 2 x 2 corner of a mosaic of `shape` once it is upright."""
+    return upright(shifted(pattern, shape[0] if flip & 2 else 0, shape[1] if flip & 1 else 0), flip)

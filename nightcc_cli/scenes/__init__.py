@@ -1,0 +1,1 @@
+"""Generated night scenes whose light is known at every pixel."""

@@ -1,0 +1,90 @@
+"""What the user can choose about a photo. This module imports nothing heavy, so that the CLI can read it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightcc_cli.errors import NightccError
+
+SUFFIXES = {"tiff": ".tif", "png": ".png", "jpeg": ".jpg", "dng": ".dng"}
+COLOR_SPACES = ("srgb", "display-p3", "adobe-rgb", "prophoto", "rec2020")
+CLASSICAL_METHODS = (
+    "grey-world",
+    "white-patch",
+    "grey-edge",
+    "local-grey-world",
+    "grey-pixels",
+    "grey-pixels-2",
+    "grey-pixels-3",
+    "grayness-index",
+)
+METHODS = ("model", *CLASSICAL_METHODS)
+DEVICES = ("auto", "cpu", "cuda", "mps")
+UNCERTAINTIES = ("learned", "paper")
+
+
+def shipped_model() -> Path:
+    """Inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return (package if (package / "models").is_dir() else package.parent) / "models" / "nightcc.safetensors"
+
+
+def _check(name: str, value: object, allowed: tuple[object, ...]) -> None:
+    if value not in allowed:
+        raise NightccError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value}")
+
+
+def _check_range(name: str, value: float | str, low: float, high: float) -> None:
+    if isinstance(value, str) or not low <= value <= high:
+        raise NightccError(f"{name} must be a number from {low} to {high}, not {value}")
+
+
+@dataclass(frozen=True)
+class Estimation:
+    """How the light is found."""
+
+    method: str = "model"
+    model: Path | None = None
+    device: str = "auto"
+    uncertainty: str = "learned"
+
+    def __post_init__(self) -> None:
+        _check("method", self.method, METHODS)
+        _check("device", self.device, DEVICES)
+        _check("uncertainty", self.uncertainty, UNCERTAINTIES)
+        if self.model and self.method != "model":
+            raise NightccError(f"a model file has no use with method {self.method}")
+
+
+@dataclass(frozen=True)
+class Look:
+    """How the photo is developed."""
+
+    strength: float = 1.0
+    warmth: float = 0.0
+    global_light: bool = False
+    exposure: float | str = 0.0  # EV, or "auto"
+    color_space: str = "srgb"
+    linear: bool = False
+    bits: int = 16
+    max_size: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_range("strength", self.strength, 0, 1)
+        _check_range("warmth", self.warmth, -1, 1)
+        if self.exposure != "auto":
+            _check_range("exposure, unless auto,", self.exposure, -10, 10)
+        _check("color space", self.color_space, COLOR_SPACES)
+        _check("bits", self.bits, (8, 16))
+        if self.max_size is not None:
+            _check_range("max size", self.max_size, 1, 1_000_000)
+
+
+@dataclass(frozen=True)
+class Output:
+    """How the photo is stored."""
+
+    format: str = "tiff"
+    quality: int = 92
+    compress: bool = False
+    strip_metadata: bool = False
+    maps: bool = True

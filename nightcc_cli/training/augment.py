@@ -1,0 +1,84 @@
+"""Variations on real photographs, among them the paper's Night Augmentation. Images are H x W x 3, reference RGB."""
+
+import numpy as np
+
+from nightcc_cli.arrays import Array, Box, resize
+from nightcc_cli.colour.chroma import unit, von_kries_gains
+from nightcc_cli.colour.spaces import REFERENCE_DAYLIGHT
+from nightcc_cli.scenes.lamps import Lamps
+from nightcc_cli.scenes.relight import mix, vary_surfaces
+from nightcc_cli.scenes.sensor import add_read_noise
+
+Rng = np.random.Generator
+
+
+def random_box(rng: Rng) -> Array:
+    """Left, top, right and bottom of a crop, as shares of the frame."""
+    sides = np.minimum(rng.uniform(0.45, 1.25) * rng.uniform(0.85, 1.15, 2), 1)
+    corner = (1 - sides) * rng.random(2)
+    return np.concatenate([corner, np.minimum(corner + sides, 1)])
+
+
+def crop(image: Array, shares: Array, size: int) -> Array:
+    left, top, right, bottom = shares * (image.shape[1::-1] * 2)
+    box: Box = (left, top, right, bottom)
+    return resize(image, (size, size), box)
+
+
+def white_balance(image: Array, light: Array) -> Array:
+    return image * von_kries_gains(np.maximum(light, 1e-3), REFERENCE_DAYLIGHT)
+
+
+def gaussian_pools(rng: Rng, count: int, size: int) -> Array:
+    """count x size x size fields of light, each a Gaussian of random place, shape and strength."""
+    axis = np.linspace(0, 1, size, dtype=np.float32)
+    centres, widths = rng.uniform(-0.15, 1.15, (2, count, 1)), rng.uniform(0.12, 0.6, (2, count, 1))
+    rows, columns = np.exp(-0.5 * ((axis - centres) / widths) ** 2).astype(np.float32)
+    return (rows[:, :, None] * columns[:, None] + 0.004) * np.exp(rng.normal(0, 0.5, (count, 1, 1))).astype(np.float32)
+
+
+def _light_up(balanced: Array, fields: Array, lamps: Array, surfaces: Array) -> tuple[Array, Array]:
+    return mix(fields[:, None] * balanced.transpose(2, 0, 1), fields, lamps, surfaces)
+
+
+def night_augmentation(balanced: Array, rng: Rng, bank: Lamps) -> tuple[Array, Array]:
+    """The paper's: Gaussian pools of Planckian and other light by inverse von Kries, then read noise."""
+    count = int(rng.integers(1, 5))
+    gains = bank.draw(rng, ["main", "other", "accent", "other"][:count]).sum(2)
+    identity = np.eye(3, dtype=np.float32)
+    image, light = _light_up(balanced, gaussian_pools(rng, count, len(balanced)), gains[..., None] * identity, identity)
+    return add_read_noise(image, rng), light
+
+
+def spectral_relight(balanced: Array, rng: Rng, bank: Lamps, count: int) -> tuple[Array, Array]:
+    """Pools of full 3x3 lamps. Some favour the photo's lit or shaded parts, so that their edges follow the scene."""
+    fields = gaussian_pools(rng, count, len(balanced))
+    if count == 1:
+        fields = fields ** np.float32(rng.uniform(0, 0.6))
+    elif rng.random() < 0.5:
+        shading = resize(resize(np.sqrt(balanced[..., 1]), (20, 20)), balanced.shape)
+        fields = fields**0.6
+        fields[rng.integers(count)] *= (shading / (shading.mean() + 1e-9) + 0.05) ** rng.uniform(1, 3)
+    return _light_up(balanced, fields, bank.draw(rng, ["main", "other", "accent"][:count]), vary_surfaces(rng))
+
+
+def tint_field(rng: Rng, size: int) -> Array:
+    """Smooth random gains, size x size x 3: a shift of the whole frame and a weaker one from place to place."""
+    cells = int(rng.integers(2, 5))
+    warmth = rng.normal(0, 0.15) + rng.normal(0, 0.12, (cells, cells, 1))
+    return np.exp(
+        resize(warmth * [1, 0, -1] + rng.normal(0, 0.05, 3) + rng.normal(0, 0.04, (cells, cells, 3)), (size, size))
+    )
+
+
+def miscalibrate(image: Array, light: Array, rng: Rng) -> tuple[Array, Array]:
+    """A camera whose matrix is a little off, as all are."""
+    gains = np.exp(rng.normal(0, 0.025, 3)).astype(np.float32)
+    return image * gains, unit(light * gains)
+
+
+def mask_a_patch(image: Array, rng: Rng) -> None:
+    """Black out a rectangle, as data sets do with their charts, so that no such mask can become a cue."""
+    height, width = (rng.uniform(0.08, 0.35, 2) * len(image)).astype(int)
+    top, left = (rng.uniform(-0.2, 1.2, 2).clip(0, 1) * (len(image) - height, len(image) - width)).astype(int)
+    image[top : top + height, left : left + width] = 0

@@ -1,0 +1,173 @@
+"""The one loop behind `train` and `adapt`: steps, validation, the metrics log and checkpoints."""
+
+import copy
+import json
+import math
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import distributed
+
+from nightcc_cli import machine
+from nightcc_cli.errors import NightccError
+from nightcc_cli.estimate.devices import choose_device
+from nightcc_cli.estimate.model_file import read_tensors, write_tensors
+from nightcc_cli.estimate.unet import UNet
+from nightcc_cli.files import AlreadyExists, atomic
+from nightcc_cli.training.mean_teacher import MeanTeacher, section
+from nightcc_cli.training.stream import Stream
+
+Metrics = dict[str, float]
+_CHECKPOINT_SECONDS = 30
+
+
+@dataclass
+class Run:
+    """Where a run keeps its files, and how it reports."""
+
+    output: Path
+    resume: bool = False
+    overwrite: bool = False
+    device: str = "auto"
+    validate_every: int | None = None
+    cache: Path | None = None
+    say: Callable[[str], None] = lambda _message: None
+    progress: Callable[[int, int], None] = lambda _done, _total: None
+
+    @property
+    def folder(self) -> Path:
+        return self.output.with_name(f"{self.output.name.removesuffix('.safetensors')}.run")
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint.safetensors"
+
+    @property
+    def previews(self) -> Path:
+        return self.cache or self.folder / "previews"
+
+    def check(self, start: Path | None) -> None:
+        """Refuse, before any work, to lose a model or an unfinished run."""
+        if self.output.exists():
+            if self.output.suffix != ".safetensors" or (start and self.output.samefile(start)):
+                raise NightccError(f"{self.output} is the starting model or not a model file; choose another --output")
+            if not self.overwrite:
+                raise AlreadyExists(self.output)
+        if self.checkpoint.exists() and not (self.resume or self.overwrite):
+            raise NightccError(
+                f"{self.folder} holds an unfinished run; pass --resume to continue it or --overwrite to restart"
+            )
+        choose_device(self.device)
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+
+def rank() -> int:
+    """This process's number under torchrun."""
+    return int(os.environ.get("RANK", "0")) if distributed.is_torchelastic_launched() else 0
+
+
+@contextmanager
+def _joined(device_name: str) -> Iterator[torch.device]:
+    device = choose_device(device_name)
+    if not distributed.is_torchelastic_launched():
+        yield device
+        return
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield device
+    finally:
+        distributed.destroy_process_group()
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[list[int]]:
+    """A step that stops halfway cannot be saved, so Ctrl-C only asks."""
+    asked: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _frame: asked.append(number))
+    try:
+        yield asked
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+class _Progress:
+    """All that a checkpoint holds."""
+
+    def __init__(self, learner: MeanTeacher, identity: dict[str, Any]) -> None:
+        self.learner, self.identity = learner, json.loads(json.dumps(identity))
+        self.step, self.history, self.best = 0, list[Metrics](), copy.deepcopy(learner.teacher)
+
+    def record(self, metrics: Metrics) -> None:
+        if all(metrics["score"] < earlier["score"] for earlier in self.history):
+            self.best.load_state_dict(self.learner.teacher.state_dict())
+        self.history.append({"step": self.step} | metrics)
+
+    def save(self, run: Run) -> None:
+        tensors = self.learner.state() | {f"best.{name}": tensor for name, tensor in self.best.state_dict().items()}
+        write_tensors(
+            run.checkpoint,
+            "checkpoint",
+            tensors,
+            {"run": self.identity, "step": self.step, "history": self.history},
+            True,
+        )
+        with atomic(run.folder / "metrics.jsonl", overwrite=True) as log:
+            log.write("".join(json.dumps(row) + "\n" for row in self.history).encode())
+
+    def restore(self, path: Path) -> None:
+        tensors, facts = read_tensors(path, "checkpoint")
+        if changed := [name for name, value in self.identity.items() if facts["run"].get(name) != value]:
+            raise NightccError(
+                f"{path} was made with other {', '.join(changed)}; repeat the first command, or use --overwrite"
+            )
+        self.learner.restore(tensors)
+        self.best.load_state_dict(section(tensors, "best"))
+        self.step, self.history = facts["step"], facts["history"]
+
+
+def fit(network: UNet, stream: Stream, judge: Callable[[UNet], Metrics], run: Run) -> tuple[UNet, list[Metrics]]:
+    """The teacher with the lowest `score` from `judge`, which may be `network` unchanged, and every validation."""
+    recipe, leader = stream.recipe, rank() == 0
+    every = run.validate_every or max(min(recipe.steps // 10, 1000), min(recipe.steps, 50))
+    with _joined(run.device) as device, _interrupts_deferred() as interrupted:
+        learner = MeanTeacher(network, recipe, device)
+        progress = _Progress(learner, asdict(recipe) | asdict(network.architecture) | {"data": stream.fingerprint()})
+        if run.resume and run.checkpoint.exists():
+            progress.restore(run.checkpoint)
+            run.say(f"resuming from step {progress.step}")
+        elif leader:
+            progress.record(judge(learner.teacher))
+        cuda = device.type == "cuda"
+        workers = min(machine.cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")) - 1, 16) if cuda else 0
+        batches = torch.utils.data.DataLoader(
+            stream, None, sampler=range(progress.step, recipe.steps), num_workers=workers, pin_memory=cuda
+        )
+        saved = time.monotonic()
+        for batch in batches:
+            loss = learner.step(progress.step, batch)
+            progress.step += 1
+            validate = progress.step % every == 0 or progress.step == recipe.steps
+            if leader and validate:
+                metrics = {"loss": float(loss)} | judge(learner.teacher)
+                if not math.isfinite(metrics["loss"]):
+                    raise NightccError(f"training diverged by step {progress.step}; try a lower --learning-rate")
+                progress.record(metrics)
+                run.say(f"step {progress.step}: " + ", ".join(f"{name} {value:.2f}" for name, value in metrics.items()))
+            if leader and (validate or interrupted or time.monotonic() - saved > _CHECKPOINT_SECONDS):
+                progress.save(run)
+                saved = time.monotonic()
+            if interrupted:
+                run.say(f"stopped at step {progress.step}; add --resume to continue")
+                raise KeyboardInterrupt
+            run.progress(progress.step, recipe.steps)
+    return progress.best.cpu(), progress.history

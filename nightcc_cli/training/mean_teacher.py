@@ -1,0 +1,113 @@
+"""A student, the teacher that averages it, and one step of learning."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor, distributed
+
+from nightcc_cli.estimate.devices import training_precision
+from nightcc_cli.estimate.uncertainty import light_uncertainty
+from nightcc_cli.estimate.unet import UNet, unit
+from nightcc_cli.training import losses, masking
+from nightcc_cli.training.muon import Muon
+from nightcc_cli.training.recipe import Recipe
+
+
+@torch.no_grad()
+def update_teacher(teacher: torch.nn.Module, student: torch.nn.Module, momentum: float) -> None:
+    """Equation 1."""
+    for average, latest in zip(teacher.parameters(), student.parameters(), strict=True):
+        average.lerp_(latest, 1 - momentum)
+
+
+def learning_rate(recipe: Recipe, step: int) -> float:
+    left = 1 - step / recipe.steps
+    warm_up = min(1, (step + 1) / min(100, recipe.steps / 10))
+    if recipe.decay_stairs:
+        return recipe.learning_rate * warm_up * float(np.ceil(left * recipe.decay_stairs)) / recipe.decay_stairs
+    return recipe.learning_rate * warm_up * min(1, left / 0.8)
+
+
+class MeanTeacher:
+    """With no night batch this is plain supervised training, and the teacher is its weight average."""
+
+    def __init__(self, network: UNet, recipe: Recipe, device: torch.device) -> None:
+        self.recipe, self.device = recipe, device
+        self.student = copy.deepcopy(network).to(device).requires_grad_()
+        self.teacher = copy.deepcopy(self.student).requires_grad_(False)
+        hidden: list[Tensor] = []
+        others: list[Tensor] = []
+        for name, weight in self.student.named_parameters():
+            is_hidden = recipe.optimiser == "muon" and weight.ndim > 1 and not name.startswith(("stem", "head"))
+            (hidden if is_hidden else others).append(weight)
+        self.optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, recipe.learning_rate)]
+        if hidden:
+            self.optimisers.append(Muon(hidden, recipe.learning_rate, recipe.weight_decay))
+
+    def step(self, step: int, batch: dict[str, Tensor]) -> Tensor:
+        """Learn from one batch, and return its loss (equations 2 and 11)."""
+        batch = {name: tensor.to(self.device, non_blocking=True) for name, tensor in batch.items()}
+        with training_precision(self.device):
+            prediction = self.student(batch["image"])
+            loss = losses.supervised_loss(batch["image"], prediction.light, batch["light"], batch["weight"])
+            if "night" in batch:
+                loss = loss + self.recipe.night_weight * self._night_loss(step, batch)
+        self.student.zero_grad()
+        (loss + losses.error_loss(prediction, batch["light"], batch["weight"])).backward()
+        if distributed.is_initialized():
+            self._share_gradients()
+        torch.nn.utils.clip_grad_norm_(self.student.parameters(), 30)
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = learning_rate(self.recipe, step)
+            with training_precision(self.device):
+                optimiser.step()
+        # A teacher that starts from random weights must forget them quickly.
+        warm = 1 if "night" in batch else step / (step + 10)
+        update_teacher(self.teacher, self.student, min(self.recipe.momentum, warm))
+        return loss.detach()
+
+    def _night_loss(self, step: int, batch: dict[str, Tensor]) -> Tensor:
+        night, keep = batch["night"], None
+        with torch.no_grad():
+            light = self.teacher(night).light
+            doubt = light_uncertainty(self.teacher, night, light) if self.recipe.uncertainty else 0 * light[:, 0]
+            if self.recipe.masking:
+                sensitivities = masking.sensitivity(*(self.student.features(batch[n]) for n in ("day", "day_as_night")))
+                keep = masking.channels_to_keep(
+                    sensitivities, len(night), np.random.default_rng([self.recipe.seed, step])
+                )
+        answer = self.student(batch["night_for_student"], keep).light
+        return losses.unsupervised_loss(night * batch["tint"], answer, unit(light * batch["tint"]), doubt)
+
+    def _share_gradients(self) -> None:
+        gradients = [weight.grad for weight in self.student.parameters() if weight.grad is not None]
+        flat = torch.cat([gradient.flatten() for gradient in gradients]) / distributed.get_world_size()
+        distributed.all_reduce(flat)
+        for gradient, shared in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
+            gradient.copy_(shared.view(gradient.shape))
+
+    def state(self) -> dict[str, Tensor]:
+        tensors = {f"student.{name}": tensor for name, tensor in self.student.state_dict().items()}
+        tensors |= {f"teacher.{name}": tensor for name, tensor in self.teacher.state_dict().items()}
+        for number, optimiser in enumerate(self.optimisers):
+            for index, slots in optimiser.state_dict()["state"].items():
+                tensors |= {f"optimiser{number}.{index}.{slot}": tensor for slot, tensor in slots.items()}
+        return tensors
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        self.student.load_state_dict(section(tensors, "student"))
+        self.teacher.load_state_dict(section(tensors, "teacher"))
+        for number, optimiser in enumerate(self.optimisers):
+            state: dict[int, dict[str, Tensor]] = {}
+            for name, tensor in section(tensors, f"optimiser{number}").items():
+                index, slot = name.split(".")
+                weight = optimiser.param_groups[0]["params"][int(index)]
+                state.setdefault(int(index), {})[slot] = (
+                    torch.empty_like(weight).copy_(tensor) if tensor.ndim else tensor
+                )
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {name.partition(".")[2]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}.")}

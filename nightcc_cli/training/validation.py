@@ -1,0 +1,65 @@
+"""Holding photos back, and judging a network on them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nightcc_cli.arrays import channel_max, resize
+from nightcc_cli.colour.chroma import unit
+from nightcc_cli.estimate.uncertainty import angular_error
+from nightcc_cli.estimate.unet import UNet
+from nightcc_cli.scenes.lamps import Lamps
+from nightcc_cli.training.losses import labelled_mean
+from nightcc_cli.training.recipe import Recipe
+from nightcc_cli.training.stream import Photo, Stream, to_tensor
+
+Item = TypeVar("Item")
+Batch = dict[str, Tensor]
+_SEED = 2**40  # beyond any seed that a run can be given
+_MOST_REAL, _PIXELS_A_PASS = 1000, 1 << 17
+
+
+def hold_back(items: Sequence[Item], one_in: int) -> tuple[list[Item], list[Item]]:
+    """Those to learn from and those held back. Neighbours often repeat a scene, so they go in runs."""
+    if len(items) < 2:
+        return list(items), list(items)
+    run = max(1, min(20, len(items) // (4 * one_in)))
+    held = [(len(items) - 1 - index) // run % one_in == 0 for index in range(len(items))]
+    return [item for item, h in zip(items, held, strict=True) if not h], [
+        item for item, h in zip(items, held, strict=True) if h
+    ]
+
+
+def as_shot(photos: Sequence[Photo], size: int) -> Batch:
+    """Whole photos under their own light."""
+    photos, shape = photos[:: len(photos) // _MOST_REAL + 1], (size, size)
+    images, lights = [resize(p.image, shape) for p in photos], [unit(resize(p.light, shape)) for p in photos]
+    weights = [(channel_max(light) > 0) & (channel_max(image) > 0) for image, light in zip(images, lights, strict=True)]
+    return {"image": to_tensor(images), "light": to_tensor(lights), "weight": to_tensor(weights)}
+
+
+def generated(kind: str, photos: Sequence[Photo], size: int, lamps: Lamps, count: int) -> Batch:
+    """A fixed batch that no run trains on. `kind` names one of a Recipe's shares."""
+    empty = Recipe(seed=_SEED, batch_size=count, rendered=0, relit=0, night_augmented=0)
+    return Stream(replace(empty, **{kind: 1}), size, photos, lamps=lamps)[0]  # type: ignore[arg-type]
+
+
+@torch.no_grad()
+def lights_for(network: UNet, images: Tensor) -> Tensor:
+    device = next(network.parameters()).device
+    return torch.cat(
+        [network(part.to(device)).light.cpu() for part in images.split(max(1, _PIXELS_A_PASS // images[0, 0].numel()))]
+    )
+
+
+def errors(network: UNet, batches: dict[str, Batch]) -> dict[str, float]:
+    """Mean degrees on each batch, and as `score` the mean of those."""
+    found = {
+        name: float(labelled_mean(angular_error(lights_for(network, batch["image"]), batch["light"]), batch["weight"]))
+        for name, batch in batches.items()
+    }
+    return found | {"score": float(np.mean(list(found.values())))}
