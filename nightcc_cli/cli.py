@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from nightcc_cli.commands.adapt import adapt
 from nightcc_cli.commands.correct import correct
 from nightcc_cli.commands.evaluate import evaluate
 from nightcc_cli.commands.info import info
@@ -32,7 +33,7 @@ class _Group(click.Group):
 _SETTINGS = {"auto_envvar_prefix": "NIGHTCC", "help_option_names": ["-h", "--help"], "show_default": True}
 
 
-@click.group("nightcc", cls=_Group, commands=[correct, train, evaluate, info], context_settings=_SETTINGS)
+@click.group("nightcc", cls=_Group, commands=[correct, adapt, train, evaluate, info], context_settings=_SETTINGS)
 @click.version_option(package_name="nightcc")
 def main() -> None:
     """Remove mixed colour casts from night photographs."""

@@ -86,10 +86,10 @@ class Child:
 def serve() -> None:
     """The child's side. It ends when the parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a stray print must not land among the answers
     pkgutil.resolve_name(pickle.load(requests))
-    while requests.peek(1):  # type: ignore[attr-defined]
+    while requests.peek(1):
         function, arguments = pickle.load(requests)
         try:
             answer = (False, pkgutil.resolve_name(function)(*arguments))

@@ -1,7 +1,7 @@
 """A whole run, from planned jobs to outcomes."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +28,7 @@ def dry_run(jobs: list[Job], order: Order) -> Iterator[Outcome]:
 
 def run(
     jobs: list[Job], order: Order, pool: Pool, shared: bool, progress: Callable[[int, int], None]
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """One outcome a job. With `shared`, working files go under the output folder, where other machines can see them."""
     out, steps, finished = jobs[0].out, len(jobs) * (1 + order.sequence), list[Outcome]()
     report = out / "report.html"

@@ -53,8 +53,8 @@ def discharge_lamp(rng: np.random.Generator) -> Array:
 def coloured_led(rng: np.random.Generator) -> Array:
     """One or two narrow emitters, often paled by some white."""
     emitters = [band(452, 10), band(465, 11), band(525, 15), band(592, 8), band(628, 9)]
-    first, second = rng.choice(5, 2, p=[0.25, 0.15, 0.2, 0.08, 0.32])
-    return emitters[first] + rng.uniform(0, 1.5) * emitters[second] + rng.uniform(0.1, 0.7) ** 2 * white_led(rng)
+    first, second = rng.choice(5, 2, p=[0.27, 0.13, 0.15, 0.08, 0.37])
+    return emitters[first] + rng.uniform(0, 1.5) * emitters[second] + rng.uniform(0.04, 0.55) ** 2 * white_led(rng)
 
 
 def sensor(rng: np.random.Generator) -> Array:

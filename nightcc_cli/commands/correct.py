@@ -84,9 +84,8 @@ def _tell(outcomes: Iterable["Outcome"], total: int, output: Output, as_json: bo
             say(f"[{number}/{total}] failed {outcome.job.source}: {outcome.message}")
         elif not quiet and (outcome.message or outcome.status == "planned" or not sys.stderr.isatty()):
             note = f" ({outcome.message})" if outcome.message else ""
-            say(
-                f"[{number}/{total}] {outcome.status} {outcome.job.source} -> {outcome.job.targets(output)['photo']}{note}"
-            )
+            photo = outcome.job.targets(output)["photo"]
+            say(f"[{number}/{total}] {outcome.status} {outcome.job.source} -> {photo}{note}")
     return counts
 
 
@@ -135,7 +134,9 @@ def correct(inputs: tuple[str, ...], output: Path, jobs: int | None, scheduler: 
             paths, output = [path.absolute() for path in paths], output.absolute()
             estimation = replace(estimation, model=estimation.model and estimation.model.absolute())
         elif not options["dry_run"]:
-            helpers = stack.enter_context(closing(Helpers(estimation, decoders=1)))
+            alone = len(paths) == 1 and paths[0].is_file()  # then LibRaw may as well use the idle cores
+            threads = min(os.cpu_count() or 1, 4) if alone else 1
+            helpers = stack.enter_context(closing(Helpers(estimation, decoders=1, threads=threads)))
 
         from nightcc_cli import machine
         from nightcc_cli.batch import pools, run

@@ -14,7 +14,6 @@ from nightcc_cli.commands.options import FILE, FOLDER, NEW_FILE, run_options, tr
     "--labeled-fraction", type=click.FloatRange(0, 1, min_open=True), default=1.0, help="Use only this share."
 )
 @click.option("--validation", type=FOLDER, help="Choose the best model on this folder, not on held-back shots.")
-@click.option("--spectra", type=FOLDER, help="Measured lamps and sensors for the generated scenes.")
 @click.option("--init", type=FILE, help="Fine-tune this model.")
 @click.option("--preset", type=click.Choice(["compact", "paper"]), default="compact", help="Network and schedule.")
 @click.option("-o", "--output", type=NEW_FILE, default="trained.safetensors", help="The model file to write.")

@@ -37,12 +37,12 @@ def gains_for_row(grid: Array, y: int, height: int, wide: Array, held: Array, ou
 
 
 @kernel
-def _clipped(value: float) -> float:
+def _clipped(value: np.float32) -> np.float32:
     return min(max((value - _RAMP_START) * _RAMP_SLOPE, _ZERO), _ONE)
 
 
 @kernel
-def balance_row(rgb: Array, to_clip: Array, gains: Array, white: float) -> None:
+def balance_row(rgb: Array, to_clip: Array, gains: Array) -> None:
     """Apply gains in place, and rebuild clipped channels. `rgb * to_clip` is 1 where the sensor saturates.
 
     A clipped channel was at least as bright as it reads, so it is only ever raised: to the mean of the other two, or to
@@ -56,7 +56,7 @@ def balance_row(rgb: Array, to_clip: Array, gains: Array, white: float) -> None:
         tr, tg, tb = _clipped(r), _clipped(g), _clipped(b)
         r, g, b = r * red_gain[x], g * green_gain[x], b * blue_gain[x]
         two = max(min(tr, tg), min(max(tr, tg), tb))
-        top = max(r, g, b, white * min(tr, tg, tb)) * two
+        top = max(r, g, b, min(tr, tg, tb)) * two
         rest = _HALF * (_ONE - two)
         red[x] = r + tr * max(top + rest * (g + b) - r, _ZERO)
         green[x] = g + tg * max(top + rest * (r + b) - g, _ZERO)

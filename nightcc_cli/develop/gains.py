@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nightcc_cli.arrays import Array, channel_max
-from nightcc_cli.colour.chroma import von_kries_gains
+from nightcc_cli.arrays import Array, channel_max, transform
+from nightcc_cli.colour.chroma import BRIGHTNESS
+from nightcc_cli.colour.spaces import SRGB_TO_XYZ
 from nightcc_cli.estimate.light import LightMap
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.settings import Look
@@ -19,23 +20,23 @@ def _lean_to_dominant(light: LightMap) -> Array:
     return light.camera_rgb + (light.dominant_rgb - light.camera_rgb) * (doubt / (1 + doubt))[..., None]
 
 
-def light_to_remove(light_rgb: Array, frame: Frame, look: Look) -> Array:
-    """The estimate, bounded, blended with the camera's balance by strength, and shifted by warmth."""
+def _gains(light_rgb: Array, frame: Frame, look: Look) -> Array:
+    """They undo the light, bounded, blended with the camera's balance by strength, and shifted by warmth."""
     daylight_rgb = frame.camera.daylight_rgb
+    as_shot_rgb = daylight_rgb if frame.as_shot_rgb is None else frame.as_shot_rgb.astype(np.float32)
     balanced = light_rgb / daylight_rgb
     light_rgb = np.maximum(balanced, channel_max(balanced)[..., None] / MOST_GAIN_RATIO) * daylight_rgb
     if look.strength < 1:
-        as_shot_rgb = daylight_rgb if frame.as_shot_rgb is None else frame.as_shot_rgb.astype(np.float32)
         light_rgb = light_rgb**look.strength * as_shot_rgb ** (1 - look.strength)
-    return light_rgb * np.exp(-look.warmth * _LOG_GAIN_A_WARMTH) if look.warmth else light_rgb
+    if look.warmth:
+        light_rgb = light_rgb * np.exp(-look.warmth * _LOG_GAIN_A_WARMTH)
+    # A grey keeps its luminance as shot. Deep blue has almost none, and would come out black on that rule alone.
+    measures = np.stack([SRGB_TO_XYZ[1] @ frame.camera.balanced_to(), BRIGHTNESS]) * as_shot_rgb.max() / as_shot_rgb
+    levels = transform(light_rgb, measures)
+    return np.maximum(levels[..., :1], levels[..., 1:]) / light_rgb
 
 
 def gain_map(light: LightMap, frame: Frame, look: Look) -> tuple[Array, Array]:
     """Gains for each cell (h x w x 3), and those for the dominant light alone."""
-    dominant_rgb = light.dominant_rgb[None, None]
-    local_rgb = dominant_rgb if look.global_light else _lean_to_dominant(light)
-    local, dominant = (
-        von_kries_gains(light_to_remove(rgb, frame, look), frame.camera.daylight_rgb)
-        for rgb in (local_rgb, dominant_rgb)
-    )
-    return local, dominant[0, 0]
+    dominant = _gains(light.dominant_rgb[None, None], frame, look)
+    return dominant if look.global_light else _gains(_lean_to_dominant(light), frame, look), dominant[0, 0]

@@ -44,7 +44,6 @@ def _develop_band(
     scales: Array,
     to_clip: Array,
     grid: Array,
-    white: float,
     matrix: Array,
     table: Array,
     top: int,
@@ -75,7 +74,7 @@ def _develop_band(
                 for x in range(width):
                     plane[x] = (np.float32(row[3 * x]) - offset) * scale
         gains_for_row(grid, y, height, wide, held, gains)
-        balance_row(rgb, to_clip, gains, white)
+        balance_row(rgb, to_clip, gains)
         encode_row(rgb, matrix, table, indices, out[y - top])
 
 
@@ -110,7 +109,7 @@ def develop(frame: Frame, preview: Preview, light: LightMap, look: Look) -> Pict
     def bands() -> Iterator[Array]:
         for top in range(0, height, BAND_ROWS):
             out = np.empty((min(BAND_ROWS, height - top), width * 3), table.dtype)
-            _develop_band(data, pattern, offsets, scales, to_clip, grid, np.float32(1), matrix, table, top, out)  # type: ignore[arg-type]
+            _develop_band(data, pattern, offsets, scales, to_clip, grid, matrix, table, top, out)
             yield out.reshape(-1, width, 3)
 
     shape = fit_within(frame.shape, look.max_size or max(frame.shape))

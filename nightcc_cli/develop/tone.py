@@ -11,7 +11,7 @@ from nightcc_cli.raw.preview import Preview
 
 TABLE_SIZE = 1 << 16
 _KNEE = 0.5
-_AUTO_TYPICAL, _AUTO_BRIGHT = 0.1, 1.0
+_AUTO_TYPICAL, _AUTO_BRIGHT = 0.15, 1.2
 
 
 def auto_exposure(preview: Preview) -> float:

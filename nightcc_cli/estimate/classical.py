@@ -1,4 +1,4 @@
-"""Methods that need no training. Each takes h x w x 3 camera RGB, black where unusable, and returns a light or a map."""
+"""Methods with no training. Each takes h x w x 3 camera RGB, black where unusable, and returns a light or a map."""
 
 from collections.abc import Callable
 from functools import partial
@@ -33,7 +33,8 @@ def white_patch(rgb: Array) -> Array:
 
 def grey_edge(rgb: Array) -> Array:
     """First order (van de Weijer, Gevers and Gijsenij, 2007)."""
-    return ndimage.gaussian_gradient_magnitude(rgb, 1, axes=(0, 1))[_inner(rgb)].mean(0)
+    inner = _inner(rgb)
+    return np.array([ndimage.gaussian_gradient_magnitude(rgb[..., c], 1)[inner].mean() for c in range(3)])
 
 
 def local_grey_world(rgb: Array) -> Array:

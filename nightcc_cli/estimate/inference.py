@@ -15,9 +15,10 @@ from nightcc_cli.estimate.unet import UNet, unit
 
 
 class Runner:
-    def __init__(self, network: UNet, device: torch.device) -> None:
+    def __init__(self, network: UNet, device: torch.device, most: int | None = None) -> None:
         self.network, self.device = network.to(device), device
-        self._most = 1 << 16
+        # A CPU gains little from a batch, and its last bits would then depend on the batch's size.
+        self._most = most or (1 if device.type == "cpu" else 1024)
 
     def predict(self, images: Array, paper_uncertainty: bool = False) -> tuple[Array, Array]:
         """From N x S x S x 3 in reference RGB: the light in that shape and space, and N x S x S degrees."""

@@ -1,6 +1,7 @@
 """The network: a U-Net of ResNet blocks, from a small image in reference RGB to the light at each pixel."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -86,7 +87,7 @@ class UNet(nn.Module):
         super().__init__()
         self.architecture = architecture
         widths, patch = architecture.widths, architecture.patch
-        steps = list(zip(widths, widths[1:], strict=False))
+        steps = list(pairwise(widths))
 
         def levels() -> nn.ModuleList:
             return nn.ModuleList(nn.Sequential(*(ResBlock(w) for _ in range(architecture.blocks))) for w in widths)
@@ -96,14 +97,13 @@ class UNet(nn.Module):
         self.down = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in steps)
         self.up = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in steps)
         self.context = nn.Sequential(nn.Linear(sum(widths), widths[-1]), nn.ReLU(), nn.Linear(widths[-1], sum(widths)))
-        # At each patch: expected error, two of colour, confidence. At each pixel: each light's share.
-        self.head = nn.Conv2d(widths[0], 4 + architecture.lights * patch**2, 1)
+        # At each patch: expected error, two of colour, confidence. At each pixel: a share for each choice.
+        choices = architecture.lights and architecture.lights + 1
+        self.head = nn.Conv2d(widths[0], 4 + choices * patch**2, 1)
         with torch.no_grad():
             self.head.weight[:4] *= 0.1
             # Each light starts with a region of its own, or all would vote alike and never part.
-            self.head.weight[4:] = 0.3 * torch.randn(architecture.lights, widths[0], 1, 1).repeat_interleave(
-                patch**2, 0
-            )
+            self.head.weight[4:] = 0.3 * torch.randn(choices, widths[0], 1, 1).repeat_interleave(patch**2, 0)
             self.head.get_parameter("bias")[4:] = 0
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -119,8 +119,8 @@ class UNet(nn.Module):
         described = _describe(image)
         x = self._first_level(described)
         skips = [x if keep is None else x * keep[..., None, None].to(x.dtype)]
-        for down, level in zip(self.down, self.encoder[1:], strict=True):  # type: ignore[arg-type]
-            skips.append(level(down(skips[-1])))
+        for down, blocks in zip(self.down, self.encoder[1:], strict=True):
+            skips.append(blocks(down(skips[-1])))
         summary = torch.cat([functional.adaptive_avg_pool2d(skip, 1) for skip in skips], 1).flatten(1)
         context = self.context(summary)[..., None, None].split(list(self.architecture.widths), 1)
         x = self.decoder[-1](skips[-1] + context[-1])
@@ -134,12 +134,14 @@ class UNet(nn.Module):
         patch, size = self.architecture.patch, uv.shape[2:]
         log_error, offset, confidence, logits = out.split([1, 2, 1, out.shape[1] - 4], 1)
         error = functional.interpolate(log_error.clamp(-4, 3.5) + 1, size, mode="bilinear").squeeze(1).exp()
+        fine_offset = functional.interpolate(offset, size, mode="bilinear")
         if not self.architecture.lights:
-            return Prediction(_colour(functional.interpolate(offset, size, mode="bilinear")), error)
-        # Each patch votes for its own colour less its surface's. A light is the confident mean of the votes in its
-        # region, so a scene under one lamp gets a flat map, and a grey patch in one corner informs all the rest.
-        shares = functional.pixel_shuffle(logits, patch).softmax(1)
-        votes = (functional.avg_pool2d(uv, patch) + offset).flatten(2)
+            return Prediction(_colour(fine_offset), error)
+        # Each pixel votes for its own colour less its surface's. A light is the confident mean of the votes in its
+        # region, so one lamp gives a flat map, and a grey patch in one corner informs all the rest. On a surface that
+        # it knows, a pixel may keep its own vote, which traces small pools and shadows.
+        shares, own_share = functional.pixel_shuffle(logits, patch).softmax(1).split([self.architecture.lights, 1], 1)
+        votes, own_vote = (functional.avg_pool2d(uv, patch) + offset).flatten(2), _colour(uv + fine_offset)
         weights = (functional.avg_pool2d(shares, patch).flatten(2) + 1e-6) * confidence.flatten(2).softmax(2)
-        lights = _colour((votes @ (weights / weights.sum(2, keepdim=True)).mT)[..., None])[..., 0]
-        return Prediction(unit(lights @ shares.flatten(2)).unflatten(2, size), error)
+        lights = _colour((votes @ (weights / weights.sum(2, keepdim=True)).mT)[..., None]).squeeze(3)
+        return Prediction(unit((lights @ shares.flatten(2)).unflatten(2, size) + own_share * own_vote), error)

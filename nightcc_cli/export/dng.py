@@ -50,5 +50,5 @@ def write_dng(file: BinaryIO, baked: Baked, frame: Frame, metadata: Metadata | N
             (Base.CFARepeatPatternDim, "H", 2, (2, 2), True),
             (33422, "B", 4, frame.pattern.ravel().tolist(), True),
         ]
-    layout = raw_layout(baked.picture.shape, frame.pattern is not None)
+    layout = raw_layout(baked.picture.shape)
     write_bands(file, baked.picture, metadata, False, extratags=tags + tiff_tags(metadata), **layout)

@@ -5,19 +5,24 @@ import struct
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from PIL import Image
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from nightcc_cli.raw.frame import Metadata
 
 Tag = tuple[int, int | str, int, Any, bool]
-_LONG = 4
+_ASCII, _SHORT, _LONG = 2, 3, 4
+_BINARY: dict[int, tuple[int, ...]] = {
+    IFD.Exif: (Base.ExifVersion,),
+    IFD.GPSInfo: (GPS.GPSVersionID, GPS.GPSAltitudeRef, GPS.GPSProcessingMethod, GPS.GPSAreaInformation),
+}
 
 
 def _directory(values: dict[int, Any], group: int) -> ImageFileDirectory_v2:
     directory = ImageFileDirectory_v2(prefix=b"II", group=group)
     for tag, value in values.items():
+        if isinstance(value, bytes) and tag not in _BINARY[group]:
+            directory.tagtype[tag] = _ASCII
         directory[tag] = value
     return directory
 
@@ -34,18 +39,21 @@ def _sub_directories(metadata: Metadata) -> dict[int, dict[int, Any]]:
 
 def exif_block(metadata: Metadata) -> bytes:
     """A TIFF structure with no image."""
-    exif = Image.Exif()
-    exif.update(metadata.main | {Base.Orientation: 1} | _sub_directories(metadata))
-    return exif.tobytes().removeprefix(b"Exif\0\0")
+    main = ImageFileDirectory_v2(prefix=b"II")
+    for code, kind, _count, value, _once in tiff_tags(metadata):
+        main.tagtype[code], main[code] = int(kind), value
+    block = io.BytesIO(b"II*\0\x08\0\0\0" + main.tobytes(8))
+    append_directories(block, metadata)
+    return block.getvalue()
 
 
 def tiff_tags(metadata: Metadata | None) -> list[Tag]:
     """Tags for tifffile. It will not write directory pointers, so each is held by the unused code just below."""
     if metadata is None:
         return []
-    tags: list[Tag] = [(code, "s", 0, text, True) for code, text in metadata.main.items()]
+    tags: list[Tag] = [(code, _ASCII, 0, text, True) for code, text in metadata.main.items()]
     tags += [(group - 1, _LONG, 1, 0, True) for group in _sub_directories(metadata)]
-    return [*tags, (Base.Orientation, "H", 1, 1, True)]
+    return [*tags, (Base.Orientation, _SHORT, 1, 1, True)]
 
 
 def append_directories(file: BinaryIO, metadata: Metadata | None) -> None:

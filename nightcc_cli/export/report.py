@@ -7,20 +7,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import imagecodecs
 import numpy as np
 
+from nightcc_cli.api import Correction
 from nightcc_cli.arrays import Array, channel_max, fit_within, resize, transform
 from nightcc_cli.colour.spaces import SRGB_CURVE
 from nightcc_cli.develop.photo import develop
 from nightcc_cli.files import AlreadyExists, atomic, sweep_drafts, tail
 from nightcc_cli.raw.frame import frame_from_linear
-
-if TYPE_CHECKING:
-    from nightcc_cli.api import Correction
 
 _PHOTO_SIDE, _MAP_SIDE, _HOTTEST_DEGREES = 400, 160, 10
 _HEAT_SRGB = np.array([(10, 8, 40), (85, 20, 110), (185, 55, 85), (245, 140, 20), (252, 250, 170)])
@@ -37,7 +34,7 @@ def _image(srgb: Array, label: str, attributes: str = "") -> str:
     return f'<img {attributes} alt="{label}" title="{label}" {size} loading="lazy" src="data:image/jpeg;base64,{data}">'
 
 
-def thumbnails(correction: "Correction", long_side: int = _PHOTO_SIDE) -> tuple[Array, Array, Array]:
+def thumbnails(correction: Correction, long_side: int = _PHOTO_SIDE) -> tuple[Array, Array, Array]:
     """As shot, corrected, and the light as it would look by daylight: 8-bit sRGB, brightened for viewing."""
     frame, preview = correction.frame, correction.preview
     shape = fit_within(preview.usable.shape, long_side)
@@ -58,7 +55,7 @@ def thumbnails(correction: "Correction", long_side: int = _PHOTO_SIDE) -> tuple[
     )
 
 
-def write_card(path: Path, correction: "Correction", name: str, photo: Path) -> None:
+def write_card(path: Path, correction: Correction, name: str, photo: Path) -> None:
     before, after, light = thumbnails(correction)
     shape = fit_within(light.shape, _MAP_SIDE)
     degrees, stops = resize(correction.uncertainty, shape), np.linspace(0, _HOTTEST_DEGREES, len(_HEAT_SRGB))

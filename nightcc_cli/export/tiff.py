@@ -1,6 +1,6 @@
 """TIFF photos and maps."""
 
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
@@ -19,10 +19,10 @@ def _deflated(band: Array) -> bytes:
 
 
 def write_bands(
-    file: BinaryIO, picture: Picture, metadata: Metadata | None, compress: bool = False, **options: object
+    file: BinaryIO, picture: Picture, metadata: Metadata | None, compress: bool = False, **options: Any
 ) -> None:
     """Stream a picture into a TIFF container. `options` go to tifffile."""
-    layout = {
+    layout: dict[str, Any] = {
         "shape": picture.shape,
         "dtype": picture.dtype,
         "rowsperstrip": BAND_ROWS,
@@ -31,10 +31,11 @@ def write_bands(
     }
     if compress:
         strips = map(_deflated, picture.bands)
-        tifffile.imwrite(file, strips, compression="zlib", predictor=True, **layout | options)  # type: ignore[call-overload]
+        tifffile.imwrite(file, strips, compression="zlib", predictor=True, **layout | options)
     else:
-        start, _ = tifffile.imwrite(file, None, returnoffset=True, **layout | options)  # type: ignore[call-overload]
-        file.seek(start)
+        place = tifffile.imwrite(file, None, returnoffset=True, **layout | options)
+        assert place
+        file.seek(place[0])
         for band in picture.bands:
             file.write(band.data)
     append_directories(file, metadata)

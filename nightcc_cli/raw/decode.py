@@ -19,7 +19,7 @@ from nightcc_cli.raw.opcodes import shading_map
 MOST_BYTES = 2 << 30
 _CONVERT = "convert it with Adobe DNG Converter or the maker's software"
 _UNREADABLE = {
-    ".nef": f"it is damaged, or uses Nikon's High Efficiency compression, which LibRaw lacks; shoot lossless or {_CONVERT}",
+    ".nef": f"it is damaged, or has Nikon's High Efficiency compression, which LibRaw lacks; {_CONVERT}",
     ".gpr": "GoPro's GPR compression is not supported; convert it to DNG with gpr_tools or Adobe DNG Converter",
     ".x3f": "Foveon colour is not supported; export a DNG from Sigma Photo Pro",
 }
@@ -131,8 +131,10 @@ def _libraw_demosaic(raw: rawpy.RawPy, matrix: Array | None, white: float) -> tu
     Black is left in, or LibRaw would clamp the noise and tint the shadows.
     """
     gains = np.ones(raw.num_colors) if matrix is None else 1 / (matrix @ D65_XYZ)
+    # For X-Trans, PPG selects one-pass Markesteijn, which refuses images smaller than its tiles.
+    large = min(raw.sizes.height, raw.sizes.width) >= 512
     data = raw.postprocess(
-        demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG,  # for X-Trans this selects one-pass Markesteijn
+        demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG if large else rawpy.DemosaicAlgorithm.LINEAR,
         user_wb=[*gains, gains[1]][:4],
         user_black=0,
         user_cblack=[0, 0, 0, 0],

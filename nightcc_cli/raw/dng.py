@@ -14,6 +14,7 @@ from nightcc_cli.raw.integrity import TRUNCATED, ends_early, open_tiff, tiff_pag
 from nightcc_cli.raw.opcodes import GAIN_MAP, Opcode, apply_curves, parse_opcodes
 
 CFA, LINEAR_RAW = 32803, 34892
+_RATIONALS = (tifffile.DATATYPE.RATIONAL, tifffile.DATATYPE.SRATIONAL)
 _PLAIN, _LOSSLESS_JPEG = 1, 7
 # Make, model, orientation, versions, matrices, balance and calibration; then the mosaic's layout and geometry.
 _CAMERA_TAGS = (271, 272, 274, 50706, 50708, *range(50721, 50730), 50778, 50779)
@@ -33,9 +34,9 @@ def _numbers(page: tifffile.TiffPage, code: int, default: object) -> Array:
     if code not in page.tags:
         return np.atleast_1d(np.array(default, float))
     tag = page.tags[code]
-    if tag.dtype in (tifffile.DATATYPE.RATIONAL, tifffile.DATATYPE.SRATIONAL):
+    if tag.dtype in _RATIONALS:
         kind = "u4" if tag.dtype == tifffile.DATATYPE.RATIONAL else "i4"
-        pairs = np.frombuffer(tag.astuple()[3], page.parent.byteorder + kind)  # type: ignore[arg-type]
+        pairs = np.frombuffer(tag.astuple()[3], page.parent.byteorder + kind)
         return pairs[::2] / np.where(pairs[1::2] == 0, 1, pairs[1::2])
     return np.atleast_1d(np.array(tag.value, float))
 
@@ -63,6 +64,11 @@ def _linear_values(page: tifffile.TiffPage, active: tuple[int, ...]) -> Array:
     return values
 
 
+def _copied(tag: tifffile.TiffTag) -> tuple[Any, ...]:
+    """tifffile doubles the count of rationals that it is given as bytes, so those go by value."""
+    return (tag.code, tag.dtype, tag.count, tag.value, True) if tag.dtype in _RATIONALS else tag.astuple()
+
+
 def _rewrite(first: tifffile.TiffPage, page: tifffile.TiffPage, values: Array) -> bytes:
     """A plain 16-bit DNG of the same photo, so that one path serves for matrices, patterns and orientation."""
     black = 1024
@@ -70,23 +76,22 @@ def _rewrite(first: tifffile.TiffPage, page: tifffile.TiffPage, values: Array) -
     values += black + 0.5
     pixels = np.clip(values, 0, 65535, out=values).astype(np.uint16)
     planes = pixels.shape[2]
-    tags = [
-        source.tags[c].astuple()
-        for source, codes in ((first, _CAMERA_TAGS), (page, _LAYOUT_TAGS))
-        for c in codes
-        if c in source.tags
-    ]
-    tags += [(50714, 3, planes, (black,) * planes, True), (50717, 3, planes, (65535,) * planes, True)]  # type: ignore[list-item]
+    wanted = ((first, _CAMERA_TAGS), (page, _LAYOUT_TAGS))
+    tags = [_copied(source.tags[code]) for source, codes in wanted for code in codes if code in source.tags]
+    tags += [(50714, 3, planes, (black,) * planes, True), (50717, 3, planes, (65535,) * planes, True)]
     file = io.BytesIO()
     pixels = pixels[..., 0] if planes == 1 else pixels
-    layout = raw_layout(pixels.shape, page.photometric == CFA)
+    layout = raw_layout(pixels.shape)
     tifffile.imwrite(file, pixels, byteorder=page.parent.byteorder, extratags=tags, metadata=None, **layout)
+    file.seek(0)
+    with tifffile.TiffFile(file) as written:  # tifffile will not itself write a linear raw of one plane
+        written.pages.first.tags[262].overwrite(page.photometric)
     return file.getvalue()
 
 
-def raw_layout(shape: tuple[int, ...], mosaic: bool) -> dict[str, Any]:
+def raw_layout(shape: tuple[int, ...]) -> dict[str, Any]:
     """The options that make tifffile write a DNG's raw image."""
-    options = {"photometric": CFA if mosaic else LINEAR_RAW, "subfiletype": 0, "software": False}
+    options = {"photometric": CFA if len(shape) == 2 else LINEAR_RAW, "subfiletype": 0, "software": False}
     return options | ({"planarconfig": "contig", "extrasamples": ()} if len(shape) == 3 else {})
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-RAW_SUFFIXES = frozenset(
-    [".3fr", ".ari", ".arq", ".arw", ".bay", ".cap", ".cr2", ".cr3", ".crw", ".cs1", ".dc2", ".dcr", ".dcs", ".dng", ".erf", ".fff", ".gpr", ".iiq", ".k25", ".kdc", ".mdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".ori", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".sti", ".x3f"]
-)
+_RAW_KINDS = """3fr ari arq arw bay cap cr2 cr3 crw cs1 dc2 dcr dcs dng erf fff gpr iiq k25 kdc mdc mef mos mrw nef nrw
+orf ori pef raf raw rw2 rwl sr2 srf srw sti x3f"""
+RAW_SUFFIXES = frozenset(f".{kind}" for kind in _RAW_KINDS.split())
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 

@@ -65,4 +65,4 @@ def frame_from_linear(camera_rgb: Array, camera: Camera, **fields: Any) -> Frame
     """Wrap H x W x 3 values with white at 1, keeping a little room for noise below black."""
     black, span = np.full(3, 1024.0), np.full(3, 64511.0)
     data = np.clip(camera_rgb * np.float32(span[0]) + np.float32(black[0] + 0.5), 0, 65535).astype(np.uint16, order="C")
-    return Frame(data, black, span, camera, **({"sensor": "linear"} | fields))
+    return Frame(data, black, span, camera, sensor="linear", **fields)

@@ -18,7 +18,7 @@ def _side(rng: Rng) -> int:
 
 
 def _circuit(rng: Rng) -> Circuit:
-    return Circuit(rng.integers(Circuit.SECOND, Circuit.ACCENT + 1))
+    return (Circuit.SECOND, Circuit.THIRD, Circuit.ACCENT, Circuit.ACCENT)[rng.integers(4)]
 
 
 def _towards(start: Vector, end: Vector) -> Vector:
@@ -84,7 +84,7 @@ def street(rng: Rng) -> World:
     kerb, length = rng.uniform(2, 8), rng.uniform(30, 100)
     front = kerb + rng.uniform(1, 6)
     eye = (rng.uniform(-kerb, kerb), _spread(rng, 1, 3) if rng.random() < 0.9 else rng.uniform(4, 15), 0)
-    world = World(eye, rng.normal(0, 0.45), rng.normal(0.05, 0.13), rng.uniform(0.35, 1), _spread(rng, 0.02, 0.6))
+    world = World(eye, rng.normal(0, 0.45), rng.normal(0.03, 0.11), rng.uniform(0.35, 1), _spread(rng, 0.02, 0.6))
     road, pavement = material(rng, "road", 4), material(rng, "pavement", 3)
     world.stand(
         0, 0, (900, 1, 900), marked(rng, road, "white white white cream", 4) if rng.random() < 0.65 else road, -1
@@ -100,11 +100,11 @@ def street(rng: Rng) -> World:
             else:
                 _tree(rng, world, side * (front + rng.uniform(0, 5)), z + depth / 2)
             z += depth + 5 * rng.random() ** 3
-    if rng.random() < 0.7:
+    if rng.random() < 0.8:
         world.stand(rng.normal(0, 8), length + 5, (rng.uniform(20, 80), _spread(rng, 6, 35), 10), facade(rng))
     height, focus, z, mixed = rng.uniform(3.5, 9), rng.uniform(0, 1.8), rng.uniform(-8, 8), rng.uniform(0.05, 0.7)
     for _ in range(rng.integers(2, 7)):
-        circuit = Circuit(rng.integers(2, 4)) if rng.random() < mixed else Circuit.MAIN
+        circuit = Circuit(int(rng.integers(2, 4))) if rng.random() < mixed else Circuit.MAIN
         _lamp_post(rng, world, (_side(rng) * kerb * rng.uniform(0.7, 1.05), height, z), circuit, focus)
         z += rng.uniform(5, 18)
     for _ in range(rng.integers(0, 6)):
@@ -123,12 +123,12 @@ def street(rng: Rng) -> World:
 def open_place(rng: Rng) -> World:
     """A park, square or floodlit monument."""
     eye = (0, _spread(rng, 0.8, 3), 0)
-    world = World(eye, rng.normal(0, 0.4), rng.normal(0.05, 0.14), rng.uniform(0.35, 1), _spread(rng, 0.01, 1))
+    world = World(eye, rng.normal(0, 0.4), rng.normal(0, 0.11), rng.uniform(0.35, 1), _spread(rng, 0.01, 1))
     world.stand(0, 0, (900, 1, 900), material(rng, "land", 3, 0.1), -1)
     if rng.random() < 0.6:
         world.stand(rng.normal(0, 4), 0, (rng.uniform(2, 9), 0.03, 200), material(rng, "pavement"))
-    for _ in range(rng.integers(0, 4)):
-        z, width, height = _spread(rng, 9, 70), rng.uniform(8, 35), _spread(rng, 4, 22)
+    for _ in range(rng.integers(0, 5)):
+        z, width, height = _spread(rng, 7, 55), rng.uniform(8, 35), _spread(rng, 4, 22)
         x, wall = rng.normal(0, z / 2), facade(rng)
         world.stand(x, z + 5, (width, height, 10), wall)
         if rng.random() < 0.35:
@@ -137,7 +137,7 @@ def open_place(rng: Rng) -> World:
                 world.stand(x + offset, z - 0.8, (0.8, height, 0.8), stone)
         for _ in range(rng.integers(0, 3)):
             _wall_light(rng, world, (x + rng.uniform(-0.5, 0.5) * width, rng.uniform(1.3, 4), z - 1), (0, 0, -1))
-    for _ in range(rng.integers(0, 10)):
+    for _ in range(rng.integers(2, 11)):
         z = _spread(rng, 7, 70)
         _tree(rng, world, rng.normal(0, 0.7 * z), z)
     for _ in range(rng.integers(0, 4)):
@@ -156,6 +156,7 @@ def room(rng: Rng) -> World:
     floor, wall = material(rng, "floor", 2, 0.1), material(rng, "wall", 3, 0.2)
     world.stand(0, 0, (99, 1, 99), marked(rng, floor, "floor", 0.6) if rng.random() < 0.3 else floor, -1)
     world.stand(0, 0, (99, 1, 99), material(rng, "white white white cream"), height)
+    size: Vector
     for x, z, size in ((-half - 0.5, 0, (1, 20, 99)), (half + 0.5, 0, (1, 20, 99)), (0, depth + 0.5, (99, 20, 1))):
         world.stand(x, z, size, wall if rng.random() < 0.7 else material(rng, "wall", 3, 0.5))
     world.stand(0, -3, (99, 20, 1), wall)
@@ -234,4 +235,4 @@ def close_up(rng: Rng) -> World:
 
 def random_world(rng: Rng) -> World:
     layouts = (street, open_place, room, stage, close_up)
-    return layouts[rng.choice(len(layouts), p=(0.42, 0.24, 0.2, 0.04, 0.1))](rng)
+    return layouts[rng.choice(len(layouts), p=(0.48, 0.22, 0.19, 0.04, 0.07))](rng)

@@ -61,6 +61,7 @@ def facade(rng: np.random.Generator) -> Material:
         wall.panel_period = (rng.uniform(1.8, 4.5), rng.uniform(2.6, 4))
         wall.panel_share = (rng.uniform(0.25, 0.75), rng.uniform(0.3, 0.65))
         wall.panels_lit = 0.6 * rng.random() ** 2
+        wall.panel_frame = max(0, rng.uniform(-0.06, 0.07))
     return wall
 
 

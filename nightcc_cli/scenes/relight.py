@@ -9,6 +9,7 @@ from nightcc_cli.scenes.render import Layers
 from nightcc_cli.scenes.world import Circuit
 
 _ROLES = ["sky", "main", "other", "other", "accent", "window"]
+_FESTIVE_ROLES = ["sky", "other", "accent", "accent", "accent", "window"]
 _MOST_SKY_CHROMA = 0.7
 _UNLIT_WEIGHT = 0.2
 
@@ -29,9 +30,10 @@ def mix(seen: Array, falling: Array, lamps: Array, surfaces: Array) -> tuple[Arr
 
 def relight(layers: Layers, rng: np.random.Generator, bank: Lamps) -> tuple[Array, Array, Array]:
     """An image, its light and how much each pixel's label counts."""
-    lamps = bank.draw(rng, _ROLES)
+    roles = _FESTIVE_ROLES if rng.random() < 0.12 else _ROLES
+    lamps = bank.draw(rng, roles)
     if rng.random() < 0.6:  # lamps that differ are the hard case, and chance alone gives too few
-        lamps = max(lamps, bank.draw(rng, _ROLES), key=lambda drawn: unit(drawn[: Circuit.ACCENT].sum(2)).var(0).sum())
+        lamps = max(lamps, bank.draw(rng, roles), key=lambda drawn: unit(drawn[: Circuit.ACCENT].sum(2)).var(0).sum())
     shared = rng.random(len(Circuit)) < (1 if rng.random() < 0.1 else np.array([0.15, 0, 0.08, 0.08, 0.05, 0.03]))
     lamps[shared] = lamps[Circuit.MAIN]
     lamps *= np.exp(rng.normal(0, 0.45, (len(Circuit), 1, 1)))

@@ -77,7 +77,10 @@ def _surfaces(world: World, hit: Array, offsets: Array, normals: Array, textures
     colour = plain + (picture - plain) * per_pixel("picture")
 
     cell = np.stack([u, v]) / per_pixel("panel_period")
-    panel = (cell - np.floor(cell) < per_pixel("panel_share")).all(0)
+    within, frame = cell - np.floor(cell), per_pixel("panel_frame")
+    beyond = within - per_pixel("panel_share")
+    panel = ((within >= frame) & (beyond < -frame)).all(0)
+    colour = np.where((beyond < 0).all(0), np.float32(0.55), colour)
     luck = np.abs(np.sin(np.floor(cell[0]) * 12.99 + np.floor(cell[1]) * 78.23 + hit.astype(np.float32))) * 437.58 % 1
     lit = panel & (luck < per_pixel("panels_lit"))
     colour = np.where(panel, _SRGB_TO_BALANCED @ per_pixel("panel_srgb"), colour)

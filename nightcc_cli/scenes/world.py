@@ -33,6 +33,7 @@ class Material:
     panel_period: tuple[float, float] = (1.0, 1.0)
     panel_share: tuple[float, float] = (0.0, 0.0)
     panels_lit: float = 0.0
+    panel_frame: float = 0.0  # width of a pale border, as a share of the period
 
 
 @dataclass

@@ -29,6 +29,22 @@ def white_balance(image: Array, light: Array) -> Array:
     return image * von_kries_gains(np.maximum(light, 1e-3), REFERENCE_DAYLIGHT)
 
 
+def patchwork(rng: Rng, size: int) -> Array:
+    """White-balanced flat patches with nothing to recognise, as on a chart, a tiled wall or a print."""
+    cells = tuple((2 ** rng.uniform(1.3, 4.8) * rng.uniform(0.8, 1.25, 2)).astype(int))
+    chroma = rng.normal(0, 0.03 + 0.4 * rng.random() ** 2, (*cells, 3)) * (
+        rng.random((*cells, 1)) > rng.uniform(-0.4, 0.4)
+    )
+    colours = np.exp(rng.normal(0, rng.uniform(0.2, 0.8), (*cells, 1)) + chroma)
+    if rng.random() < 0.75:
+        rows, columns = (
+            np.sort(rng.integers(n, size=2 * size)) if rng.random() < 0.3 else np.arange(2 * size) * n // (2 * size)
+            for n in cells
+        )
+        colours = colours[rows][:, columns]
+    return resize(colours, (size, size))
+
+
 def gaussian_pools(rng: Rng, count: int, size: int) -> Array:
     """count x size x size fields of light, each a Gaussian of random place, shape and strength."""
     axis = np.linspace(0, 1, size, dtype=np.float32)

@@ -39,7 +39,7 @@ def mask_weights(truth: Array) -> Array:
 def evaluate(
     folder: Path, estimators: dict[str, Estimator], say: Callable[[str], None], progress: Callable[[int, int], None]
 ) -> tuple[dict[str, dict[str, float]], int]:
-    """Statistics for each estimator, and how many shots could not be read. A set with a test split is judged on that."""
+    """Statistics for each estimator, and how many shots failed. A set with a test split is judged on that."""
     shots = find_shots(folder, labelled=True)
     shots = [shot for shot in shots if shot.split == "test"] or shots
 

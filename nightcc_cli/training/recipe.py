@@ -1,6 +1,6 @@
 """Every setting of a training run, and the presets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightcc_cli.estimate.unet import Architecture
 
@@ -16,9 +16,9 @@ class Recipe:
     decay_stairs: int = 0  # the rate falls to 0 in this many equal drops; 0 is a smooth fall
     momentum: float = 0.995  # of the teacher
     # Shares of the labelled batch. The rest is real photographs under their own light.
-    rendered: float = 0.44
-    relit: float = 0.24
-    night_augmented: float = 0.03
+    rendered: float = 0.5
+    relit: float = 0.22
+    night_augmented: float = 0.02
     # The unlabelled batch.
     night_batch_size: int = 16
     night_from: int = 0  # the first step that has one
@@ -29,6 +29,19 @@ class Recipe:
 
 
 FINE_TUNING_SLOWDOWN = 5
+# The user's own shots have only the model's labels, so they are always relit and never taken at their word.
+ADAPTING = Recipe(
+    steps=1000,
+    batch_size=16,
+    optimiser="adam",
+    learning_rate=5e-5,
+    momentum=0.99,
+    rendered=0.75,
+    relit=0.25,
+    night_augmented=0,
+)
+ADAPTING_WITH_LABELS = replace(ADAPTING, batch_size=32, rendered=Recipe.rendered, relit=Recipe.relit)
+STEPS_A_SHOT = 20  # so that a handful of shots is not learned by heart
 PRESETS = {
     "compact": (Architecture(), Recipe()),
     "paper": (

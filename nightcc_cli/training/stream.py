@@ -43,10 +43,8 @@ def to_tensor(images: Sequence[Array]) -> Tensor:
 
 
 def textures_from(photos: Sequence[Photo]) -> Array:
-    """White-balanced photographs to paste on generated scenes."""
-    if not photos:
-        return noise_textures(np.random.default_rng(0))
-    textures = []
+    """White-balanced photographs, and some noise, to paste on generated scenes."""
+    textures = list(noise_textures(np.random.default_rng(0)).astype(np.float16))
     for photo in photos[:: len(photos) // _MOST_TEXTURES + 1]:
         texture = resize(augment.white_balance(photo.image, photo.filled_light()), (64, 64))
         texture[texture[..., 1] == 0] = texture.mean((0, 1))
@@ -105,7 +103,7 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
         return add_read_noise(image * (peak < 1)[..., None], rng), light, weight
 
     def _real(self, rng: Rng) -> Sample:
-        recipe, photo = self.recipe, self.labelled[rng.integers(len(self.labelled))]
+        recipe, photo = self.recipe, self.labelled[int(rng.integers(len(self.labelled)))]
         box, side = augment.random_box(rng), (self.size, self.size)
         if photo.light.size == 3:
             light, weight = photo.light, np.ones(side, np.float32)
@@ -121,7 +119,10 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
             image, light = augment.night_augmentation(augment.white_balance(image, light), rng, self.lamps)
         elif draw < recipe.night_augmented + recipe.relit:
             count = int(rng.choice([1, 1, 1, 2, 2, 3]))
-            image, light = augment.spectral_relight(augment.white_balance(image, light), rng, self.lamps, count)
+            balanced = augment.white_balance(image, light)
+            if rng.random() < 0.12:
+                balanced, weight = augment.patchwork(rng, self.size), np.ones_like(weight)
+            image, light = augment.spectral_relight(balanced, rng, self.lamps, count)
             image = add_read_noise(image, rng) if rng.random() < 0.5 else image
         if rng.random() < 0.3:
             image = image * (channel_max(image) < image.max() * rng.uniform(0.5, 1))[..., None]

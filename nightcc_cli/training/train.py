@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -83,7 +82,7 @@ def train(sources: Sources, start: Path | Architecture, recipe: Recipe, run: Run
         if getattr(recipe, kind) >= 0.1:
             batches[kind.replace("_", " ")] = validation.generated(kind, held, size, lamps, min(16 + len(held), 384))
     stream = Stream(recipe, size, photos, [photo.image for photo in nights], lamps, rank())
-    network, history = fit(model.network, stream, partial(validation.errors, batches=batches), run)
+    network, history = fit(model.network, stream, lambda net: validation.scored(validation.errors(net, batches)), run)
     if rank() == 0:
         best = finish(model, network, stream, history, "train", run)
         run.say(f"kept step {best['step']:.0f}, with {best['held back']:.2f} degrees on the held-back shots")

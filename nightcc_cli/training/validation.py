@@ -57,9 +57,12 @@ def lights_for(network: UNet, images: Tensor) -> Tensor:
 
 
 def errors(network: UNet, batches: dict[str, Batch]) -> dict[str, float]:
-    """Mean degrees on each batch, and as `score` the mean of those."""
-    found = {
+    """Mean degrees on each batch."""
+    return {
         name: float(labelled_mean(angular_error(lights_for(network, batch["image"]), batch["light"]), batch["weight"]))
         for name, batch in batches.items()
     }
-    return found | {"score": float(np.mean(list(found.values())))}
+
+
+def scored(degrees: dict[str, float]) -> dict[str, float]:
+    return degrees | {"score": float(np.mean(list(degrees.values())))}

@@ -1,0 +1,41 @@
+"""Training and inference speed on the best device here: network.py"""
+
+import time
+
+import numpy as np
+import torch
+
+from nightcc_cli.estimate.devices import choose_device
+from nightcc_cli.estimate.inference import Runner
+from nightcc_cli.estimate.unet import UNet
+from nightcc_cli.training.mean_teacher import MeanTeacher
+from nightcc_cli.training.recipe import PRESETS
+from nightcc_cli.training.stream import Photo, Stream
+
+device = choose_device("auto")
+
+
+def milliseconds(function, repeats: int) -> float:
+    for warm_up in range(repeats // 2 + 1):
+        function(warm_up)
+    start = time.perf_counter()
+    for step in range(repeats):
+        function(repeats // 2 + 1 + step)
+    return 1000 * (time.perf_counter() - start) / repeats
+
+
+for name, (architecture, recipe) in PRESETS.items():
+    if name == "paper" and device.type == "cpu":
+        continue
+    side, batch_size = architecture.size, 1 if device.type == "cpu" else 32
+    images = np.random.default_rng(0).random((batch_size, side, side, 3), np.float32)
+    runner, learner = Runner(UNet(architecture).eval(), device), MeanTeacher(UNet(architecture), recipe, device)
+    stream = Stream(recipe, side, [Photo(images[0], np.ones((1, 1, 3), np.float32))])
+    batch = stream[0]
+    inference = milliseconds(lambda _, run=runner.predict, x=images: run(x), 10) / batch_size
+    step = milliseconds(lambda number, learn=learner.step, x=batch: float(learn(number, x)), 20)
+    making = milliseconds(stream.__getitem__, 150)
+    print(f"{name} on {device}, {torch.get_num_threads()} threads: inference {inference:.2f} ms a photo")
+    print(
+        f"  training step {step:.0f} ms; its input {making:.0f} ms on one core, {making / (making + step):.0%} of both"
+    )

@@ -1,0 +1,75 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import dngs
+import pytest
+import torch
+from click.testing import CliRunner
+
+from nightcc_cli import Look, load_model
+from nightcc_cli.cli import main
+from nightcc_cli.estimate.model_file import Model, save_model
+from nightcc_cli.estimate.unet import Architecture, UNet
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+COMMAND = [sys.executable, "-m", "nightcc_cli"]
+QUICK = ("--method", "grey-world")  # for tests that are not about the estimate
+TINY = Architecture(size=32, widths=(8, 16), lights=3)
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real files in ../shared")
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
+def nightcc(*arguments, status=0, **options):
+    """The real command, in this process."""
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def spawn(*arguments, **options):
+    return subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="session")
+def model():
+    return load_model(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def grey_world():
+    return load_model(method="grey-world")
+
+
+@pytest.fixture(scope="session")
+def as_shot(grey_world):
+    """Develops a file to linear sRGB with the camera's own balance."""
+    return lambda path, **look: grey_world.correct_file(path, Look(strength=0, linear=True, **look)).photo / 65535
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    torch.manual_seed(0)
+    path = tmp_path_factory.mktemp("model") / "tiny.safetensors"
+    save_model(Model(UNet(TINY), []), path)
+    return path
+
+
+@pytest.fixture
+def raws(tmp_path):
+    """Three shots under tungsten light."""
+    for seed, name in enumerate(("a.dng", "b.DNG", "trip/c.dng")):
+        dngs.write(tmp_path / "raws" / name, dngs.clutter(seed) * dngs.TUNGSTEN)
+    return tmp_path / "raws"

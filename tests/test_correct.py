@@ -1,0 +1,201 @@
+"""The output contract, folders as they really are, and use from scripts."""
+
+import json
+import os
+import subprocess
+import sys
+
+import dngs
+import numpy as np
+import pytest
+import tifffile
+from conftest import COMMAND, QUICK, contents, nightcc
+
+from nightcc_cli.settings import CLASSICAL_METHODS
+
+
+def photos(folder):
+    return sorted(name for name in contents(folder) if not name.startswith("maps/"))
+
+
+def test_the_contract(raws, tmp_path):
+    dngs.write(raws / "tall.dng", dngs.clutter(5, 1200, 1800) * dngs.TUNGSTEN, tags=[(274, "H", 1, 8)])
+    before, out = contents(raws), tmp_path / "out"
+    result = nightcc("correct", raws, "-o", out)
+    assert (result.stdout, contents(raws)) == ("", before)
+    assert "4 done" in result.stderr
+    stems = ("a", "b", "tall", "trip/c")
+    assert set(contents(out)) == {
+        n for s in stems for n in (f"{s}.tif", f"maps/{s}.illuminant.tif", f"maps/{s}.uncertainty.tif")
+    }
+    photo, light, doubt = (
+        tifffile.imread(out / n) for n in ("tall.tif", "maps/tall.illuminant.tif", "maps/tall.uncertainty.tif")
+    )
+    assert [(x.shape, x.dtype) for x in (photo, light, doubt)] == [
+        ((1800, 1200, 3), "u2"),
+        ((512, 341, 3), "f4"),
+        ((512, 341), "f4"),
+    ]
+    assert np.linalg.norm(light, axis=2) == pytest.approx(1, abs=1e-5)
+    assert dngs.degrees(light, dngs.TUNGSTEN).mean() < 3
+    assert 0 < doubt.min() <= doubt.max() < 30
+
+
+def test_results_depend_on_neither_neighbours_nor_jobs(raws, tmp_path):
+    for seed in range(8):
+        dngs.write(raws / f"more{seed}.dng", dngs.clutter(seed) * dngs.DAYLIGHT)
+    nightcc("correct", raws, "-o", tmp_path / "together", "--jobs", 1, "--batch-size", 6)
+    nightcc("correct", raws / "a.dng", "-o", tmp_path / "alone", "--jobs", 3)
+    assert contents(tmp_path / "alone").items() <= contents(tmp_path / "together").items()
+
+
+def test_maps_show_the_estimate_whatever_the_strength(raws, tmp_path):
+    nightcc("correct", raws, "-o", tmp_path / "full", *QUICK)
+    nightcc("correct", raws, "-o", tmp_path / "none", *QUICK, "--strength", 0, "--global")
+    assert contents(tmp_path / "full/maps") == contents(tmp_path / "none/maps")
+
+
+@pytest.mark.parametrize("method", CLASSICAL_METHODS)
+def test_classical_methods(raws, tmp_path, method):
+    line = json.loads(nightcc("correct", raws / "a.dng", "-o", tmp_path / "out", "--method", method, "--json").stdout)
+    assert dngs.degrees(np.array(line["light"]), dngs.TUNGSTEN) < 4
+
+
+def test_a_bad_file_is_named_and_the_rest_go_on(raws, tmp_path):
+    (raws / "broken.ARW").write_bytes(b"junk" * 5000)
+    result = nightcc("correct", raws, "-o", tmp_path / "out", *QUICK, "--quiet", status=1)
+    assert len(result.stderr.splitlines()) == 1
+    assert "broken.ARW: LibRaw does not recognise it" in result.stderr
+    assert photos(tmp_path / "out") == ["a.tif", "b.tif", "trip/c.tif"]
+
+
+def test_companions_links_and_own_output_are_passed_over(raws):
+    for name in ("a.JPG", "a.xmp", "a.dng.pp3", "._a.dng", ".Trashes/old.dng"):
+        (raws / name).parent.mkdir(exist_ok=True)
+        (raws / name).write_bytes(b"x")
+    (raws / "trip/loop").symlink_to(raws)
+    (raws / "alias").symlink_to(raws / "trip")
+    (raws / "up").symlink_to(raws.parent)
+    for _ in range(2):
+        nightcc("correct", raws, raws / "a.dng", raws / "a.JPG", "-o", raws / "out", *QUICK, "--format", "dng")
+        assert photos(raws / "out") == ["a.dng", "b.dng", "trip/c.dng"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid some of these names")
+def test_odd_names(tmp_path):
+    stems = [
+        "two words",
+        "nuit d'été",
+        "[bold red]x[1]",
+        "esc\x1b[31m\nline",
+        os.fsdecode(b"caf\xe9"),
+        "-dash",
+        "v1.2",
+        "n" * 230,
+    ]
+    for stem in stems:
+        dngs.write(tmp_path / "in" / f"{stem}.dng", dngs.clutter(0))
+    result = nightcc("correct", tmp_path / "in", "-o", tmp_path / "out", *QUICK, "--json", "--report")
+    assert photos(tmp_path / "out") == sorted(["report.html", *(f"{stem}.tif" for stem in stems)])
+    assert "\x1b" not in result.stderr
+    assert "[bold red]x[1]" in result.stderr
+    assert all(os.path.exists(json.loads(line)["outputs"]["photo"]) for line in result.stdout.splitlines())
+
+
+def test_shared_stems_all_come_out_under_stable_names(tmp_path):
+    names = ["one/a.NEF", "one/a.dng", "one/IMG.dng", "two/img.dng", "one/x.dng", "one/maps/x.illuminant.dng"]
+    for seed, name in enumerate(names):
+        dngs.write(tmp_path / name, dngs.clutter(seed))
+    nightcc("correct", tmp_path / "one", tmp_path / "two", "-o", tmp_path / "out", *QUICK)
+    written = contents(tmp_path / "out")
+    assert len({name.lower() for name in written}) == 18
+    assert {"a.NEF.tif", "a.dng.tif"} <= set(written)
+    assert "6 skipped" in nightcc("correct", tmp_path / "two", tmp_path / "one", "-o", tmp_path / "out", *QUICK).stderr
+    assert "1 skipped" in nightcc("correct", tmp_path / "one/a.dng", "-o", tmp_path / "out", *QUICK).stderr
+
+
+def test_a_folder_with_no_raws_fails(tmp_path):
+    assert "no raw files" in nightcc("correct", tmp_path, "-o", tmp_path / "out", status=1).stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        "--strength 2",
+        "--strength nan",
+        "--exposure bright",
+        "--quality 80",
+        "--format jpeg --bits 16",
+        "--format dng --linear",
+        "--jobs 0",
+        "gone",
+    ],
+)
+def test_wrong_usage(raws, tmp_path, wrong):
+    nightcc("correct", raws, "-o", tmp_path / "out", *wrong.split(), status=2)
+    assert not (tmp_path / "out").exists()
+
+
+def test_json_and_dry_run(raws, tmp_path):
+    def run(*more):
+        result = nightcc("correct", raws / "a.dng", "-o", tmp_path / "out", *QUICK, "--json", "--no-maps", *more)
+        return json.loads(result.stdout)
+
+    assert run("--dry-run")["status"] == "planned"
+    assert not (tmp_path / "out").exists()
+    done = run()
+    assert (done["status"], done["outputs"]) == ("done", {"photo": str(tmp_path / "out/a.tif")})
+    assert list(contents(tmp_path / "out")) == ["a.tif"]
+    assert run() == run("--dry-run") == done | {"status": "skipped"}
+
+
+@pytest.mark.parametrize("separator", ["\n", "\r\n", "\0"])
+def test_list_from_stdin(raws, tmp_path, separator):
+    listed = separator.join([str(raws / "a.dng"), "", str(raws / "trip"), str(raws / "gone.dng"), ""])
+    assert (
+        "gone.dng: no such file"
+        in nightcc("correct", "-", "-o", tmp_path / "out", *QUICK, input=listed, status=1).stderr
+    )
+    assert photos(tmp_path / "out") == ["a.tif", "c.tif"]
+
+
+def test_variables_and_completion(raws, tmp_path):
+    variables = {
+        "NIGHTCC_CORRECT_FORMAT": "png",
+        "NIGHTCC_CORRECT_OUTPUT": str(tmp_path / "out"),
+        "NIGHTCC_CORRECT_JSON": "1",
+    }
+    assert json.loads(nightcc("correct", raws / "a.dng", *QUICK, env=variables).stdout)["outputs"]["photo"].endswith(
+        "a.png"
+    )
+    completing = {"_NIGHTCC_COMPLETE": "bash_complete", "COMP_WORDS": "nightcc correct --seq", "COMP_CWORD": "2"}
+    assert b"--sequence" in subprocess.check_output(COMMAND, env=os.environ | completing)
+
+
+def test_help_imports_nothing_heavy():
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "correct", "--help"], capture_output=True, text=True
+    )
+    assert "--strength" in imports.stdout
+    assert not any(name in imports.stderr for name in ("numpy", "torch", "rich"))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_bar(raws, tmp_path):
+    ours, theirs = os.openpty()
+    subprocess.run(
+        [*COMMAND, "correct", raws, "-o", tmp_path / "out", *QUICK],
+        stderr=theirs,
+        env=os.environ | {"TERM": "xterm"},
+        check=True,
+    )
+    shown = os.read(ours, 1 << 16).decode()
+    assert all(part in shown for part in ("correcting", "left", "3 done"))
+
+
+def test_info(raws, tiny_model):
+    raw = json.loads(nightcc("info", raws / "a.dng", "--json").stdout)
+    assert (raw["width"], raw["sensor"], raw["white"], raw["Model"]) == (144, "Bayer", 16383, "Camera")
+    assert "widths: (8, 16)" in nightcc("info", tiny_model).stdout
+    assert "cpu" in json.loads(nightcc("info", "--json").stdout)["devices"]
