@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -62,3 +63,22 @@ def tail(path: Path, count: int) -> bytes:
     with open(path, "rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - count, 0))
         return file.read()
+
+
+class WriteBehind:
+    """Starts large files on their way to disk, and later tells the system that it need not keep them in memory.
+
+    Their pages are then reused. Left alone, a long run keeps touching fresh memory, which in a virtual machine can cost
+    more than all the rest of the work.
+    """
+
+    def __init__(self) -> None:
+        self._recent: deque[Path] = deque(maxlen=4)
+
+    def written(self, path: Path) -> None:
+        if not hasattr(os, "posix_fadvise") or path.stat().st_size < 8 << 20:
+            return
+        self._recent.append(path)
+        for each in self._recent.copy():
+            with suppress(OSError), open(each, "rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

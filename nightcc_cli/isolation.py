@@ -1,5 +1,6 @@
 """Calling functions in a child process, so that a crash or hang costs one call and nothing else."""
 
+import gc
 import os
 import pickle
 import pkgutil
@@ -8,13 +9,32 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 
 from nightcc_cli.errors import NightccError
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from nightcc_cli.isolation import serve; serve()"
 # glibc would otherwise hand each photo's memory back to the system and fault it in again for the next.
 _REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(64 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    arrays: list[pickle.PickleBuffer] = []
+    body = pickle.dumps(message, 5, buffer_callback=arrays.append)
+    pickle.dump((body, [array.raw().nbytes for array in arrays]), pipe)
+    pipe.writelines(array.raw() for array in arrays)
+    pipe.flush()
+
+
+def _receive(pipe: IO[bytes]) -> Any:
+    """Arrays land in NumPy's own memory, whose large pages cost far less to fill than a bytearray's."""
+    import numpy as np
+
+    body, sizes = pickle.load(pipe)
+    arrays = [np.empty(size, np.uint8).data for size in sizes]
+    if [pipe.readinto(array) for array in arrays] != sizes:  # type: ignore[attr-defined]
+        raise EOFError
+    return pickle.loads(body, buffers=arrays)
 
 
 class ChildLost(NightccError):
@@ -39,9 +59,13 @@ class Child:
             stderr=subprocess.DEVNULL,  # LibRaw prints its own line for errors that it also raises
             env=environment,
         )
-        assert process.stdin
-        pickle.dump(self._preload, process.stdin)
-        process.stdin.flush()
+        assert process.stdin and process.stdout
+        if sys.platform == "linux":
+            import fcntl
+
+            with suppress(OSError):  # a wider pipe means fewer hand-overs, but a user's share of them is limited
+                fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+        _send(self._preload, process.stdin)
         return process
 
     def call(self, function: str, *arguments: object, seconds: float | None = None) -> Any:
@@ -55,9 +79,8 @@ class Child:
             timer.daemon = True
             timer.start()
             try:
-                pickle.dump((function, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
-                process.stdin.flush()
-                failed, answer = pickle.load(process.stdout)
+                _send((function, arguments), process.stdin)
+                failed, answer = _receive(process.stdout)
             except BaseException as error:
                 self._stop()  # half an answer may be left in the pipe
                 if not isinstance(error, EOFError | OSError | ValueError | pickle.UnpicklingError):
@@ -88,16 +111,18 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a stray print must not land among the answers
-    pkgutil.resolve_name(pickle.load(requests))
+    gc.disable()  # importing torch makes a million objects, none of them garbage
+    pkgutil.resolve_name(_receive(requests))
+    gc.freeze()
+    gc.enable()
     while requests.peek(1):
-        function, arguments = pickle.load(requests)
+        function, arguments = _receive(requests)
         try:
             answer = (False, pkgutil.resolve_name(function)(*arguments))
         except NightccError as error:
             answer = (True, NightccError(str(error)))
         except Exception as error:
             answer = (True, NightccError(f"{type(error).__name__}: {error}"))
-        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
-        answers.flush()
+        _send(answer, answers)
         del answer
     os._exit(0)

@@ -13,8 +13,11 @@ from nightcc_cli.export.icc import icc_profile
 from nightcc_cli.export.jpeg import write_jpeg
 from nightcc_cli.export.png import write_png
 from nightcc_cli.export.tiff import write_map, write_tiff
-from nightcc_cli.files import AlreadyExists, atomic
+from nightcc_cli.files import AlreadyExists, WriteBehind, atomic
 from nightcc_cli.settings import Output
+
+
+_write_behind = WriteBehind()
 
 
 def is_current(path: Path, key: str) -> bool:
@@ -54,6 +57,7 @@ def write_output(path: Path, kind: str, correction: Correction, output: Output, 
     try:
         with atomic(path, overwrite) as file:
             _write(file, kind, correction, output, bytes(stamp))
+        _write_behind.written(path)
     except (AlreadyExists, FileNotFoundError):
         # Another run may have just finished the same file, and swept our draft away.
         if not is_current(path, stamp.key):

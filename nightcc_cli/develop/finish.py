@@ -14,21 +14,31 @@ _LAST = np.float32(TABLE_SIZE - 1)
 
 
 @kernel
+def _stretch(source: Array, target: Array) -> None:
+    """Linear interpolation, as one straight ramp between each two cell centres."""
+    pitch, start = len(target) / len(source), 0
+    for cell in range(len(source) + 1):
+        left, right = source[max(cell - 1, 0)], source[min(cell, len(source) - 1)]
+        stop = min(int((cell + 0.5) * pitch + 0.5), len(target))
+        slope = np.float32((right - left) / pitch)
+        value = left + slope * np.float32(start + 0.5 - (cell - 0.5) * pitch)
+        for x in range(start, stop):
+            target[np.uint64(x)] = value
+            value += slope
+        start = stop
+
+
+@kernel
 def gains_for_row(grid: Array, y: int, height: int, wide: Array, held: Array, out: Array) -> None:
     """Interpolate the 3 x h x w `grid` at row `y`. `wide` keeps two grid rows at full width, `held` their numbers."""
-    rows, columns, width = grid.shape[1], grid.shape[2], out.shape[1]
+    rows, width = grid.shape[1], out.shape[1]
     at = min(max((y + 0.5) * rows / height - 0.5, 0.0), rows - 1.0)
     upper, lower = int(at), min(int(at) + 1, rows - 1)
     for row in (upper, lower):
         if held[row & 1] != row:
             held[row & 1] = row
-            step, last = np.float32(columns / width), np.float32(columns - 1)
             for c in range(3):
-                source, target = grid[c, row], wide[row & 1, c]
-                for x in range(width):
-                    place = min(max((np.float32(x) + _HALF) * step - _HALF, _ZERO), last)
-                    left, right = source[np.uint32(place)], source[np.uint32(min(place + _ONE, last))]
-                    target[x] = left + (right - left) * (place - np.floor(place))
+                _stretch(grid[c, row], wide[row & 1, c])
     share = np.float32(at - upper)
     for c in range(3):
         a, b, target = wide[upper & 1, c], wide[lower & 1, c], out[c]

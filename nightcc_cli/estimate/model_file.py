@@ -7,7 +7,6 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
-import torch
 from torch import Tensor
 
 from nightcc_cli.errors import NightccError
@@ -61,9 +60,11 @@ def read_model(path: Path) -> Model:
     weights, facts = read_tensors(path, "model")
     try:
         architecture = Architecture(**{**facts["architecture"], "widths": tuple(facts["architecture"]["widths"])})
-        with torch.device("meta"):  # nothing is allocated for what the file merely claims
-            network = UNet(architecture)
-        network.load_state_dict({name: tensor.float() for name, tensor in weights.items()}, assign=True)
+        # The blocks alone need this many, so nothing is allocated for what the file merely claims.
+        if 36 * architecture.blocks * sum(w * w for w in architecture.widths) > sum(t.numel() for t in weights.values()):
+            raise RuntimeError("too few weights")
+        network = UNet(architecture)
+        network.load_state_dict(weights)
         record = list(facts["record"])
     except (KeyError, TypeError, ValueError) as error:
         raise NightccError(f"{path} is damaged: its architecture is not valid ({error})") from error
@@ -71,4 +72,4 @@ def read_model(path: Path) -> Model:
         raise NightccError(f"{path} is damaged: its weights do not fit its architecture") from error
     if not all(weight.isfinite().all() for weight in network.parameters()):
         raise NightccError(f"{path} is damaged: some weights are not numbers")
-    return Model(network.to(memory_format=torch.channels_last).eval(), record)  # type: ignore[call-overload]
+    return Model(network.eval(), record)
