@@ -53,6 +53,7 @@ def test_spreadsheet_forms_read_alike(tmp_path, text):
         ("a.dng,0.5,1", "line 3: '' is not a number"),
         ("a.dng,nan,1,1", "line 3: 'nan'"),
         ("a.dng,-1,1,1", "line 3: '-1'"),
+        (",1,1,1", "line 3: the file cell is empty"),
         ("a.dng,0,0,0", "line 3: a light cannot be black"),
         ("a.dng,0,5,1,0,25", "line 3: more cells"),
         ('a.dng,900,"2,048",700', "line 3: '2,048' may have a thousands separator"),

@@ -20,8 +20,8 @@ class Label:
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in slashes, or in how an accent is composed."""
-    return unicodedata.normalize("NFC", name.replace("\\", "/").removeprefix("./"))
+    """Equal for names that differ only in slashes, kind of space, or how an accent is composed."""
+    return unicodedata.normalize("NFC", name.replace("\\", "/").replace("\xa0", " ").removeprefix("./"))
 
 
 def _rows(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
@@ -78,6 +78,8 @@ def read_labels(path: Path) -> list[Label]:
             if any(row[named:]):
                 raise ValueError("more cells than the header has; with decimal commas, separate cells by semicolons")
             file, *cells = ((row + [""] * named)[header.index(name)] for name in _COLUMNS)
+            if not file:
+                raise ValueError("the file cell is empty")
             label = Label(line, name_key(file), _light(cells))
             if (earlier := labels.setdefault(label.file, label)).camera_rgb != label.camera_rgb:
                 raise ValueError(f"{file} has a different light on line {earlier.line}")
