@@ -57,7 +57,7 @@ $(WORK)/nightcc.safetensors: $(WORK)/supervised.safetensors
 model: $(WORK)/nightcc.safetensors
 
 model-gpu:
-	$(MAKE) model STEPS=60000 BATCH=128
+	$(MAKE) model STEPS=40000 BATCH=128
 
 ablation: $(SETS)/ready
 	$(BIN)/python benchmarks/ablation.py $(SETS) $(WORK)

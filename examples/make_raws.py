@@ -13,7 +13,7 @@ from nightcc_cli.scenes.render import noise_textures, render
 from nightcc_cli.scenes.sensor import expose, read_noise
 from nightcc_cli.scenes.shoot import write_raw
 
-SCENES = {"street": (layouts.street, 1), "square": (layouts.open_place, 2), "room": (layouts.room, 3)}
+SCENES = {"street": (layouts.street, 14), "square": (layouts.open_place, 12), "room": (layouts.room, 13)}
 
 for name, (layout, seed) in SCENES.items():
     rng = np.random.default_rng(seed)

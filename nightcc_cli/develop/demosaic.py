@@ -2,7 +2,7 @@
 
 Green minus the site's own colour is estimated along the row and along the column (Hamilton and Adams), and the two are
 blended by how smooth each is nearby. A blend, unlike a choice, draws no maze in noise. Red and blue follow from those
-differences.
+differences. All this is done on square roots, which keeps dark rings from forming around lamps.
 
 Rows live in rings that stay in the cache. They have `MARGIN` mirrored pixels at each end, and every loop reads only at
 or after its own index, which is what lets Numba vectorise it.
@@ -18,6 +18,7 @@ LAG = 6  # a row can be finished once the row this far below it is in
 RING = 8
 PLANES = 6
 _MOSAIC, _ALONG, _DOWN, _ROUGH_ALONG, _ROUGH_DOWN, _DIFFERENCE = range(PLANES)
+_LIFT = np.float32(0.03)  # keeps noise below black out of the root's steep part
 _HALF, _QUARTER, _TINY = np.float32(0.5), np.float32(0.25), np.float32(1e-14)
 
 
@@ -31,6 +32,8 @@ def take_row(rings: Array, y: int, sensor_row: Array, offsets: Array, scales: Ar
         row[x + MARGIN] = (np.float32(sensor_row[x]) - (odd_offset if odd else even_offset)) * (
             odd_scale if odd else even_scale
         )
+    for x in range(len(row)):
+        row[x] = np.sqrt(max(row[x] + _LIFT, _TINY))
     for x in range(1, MARGIN + 1):
         row[MARGIN - x], row[MARGIN + width - 1 + x] = row[MARGIN + x], row[MARGIN + width - 1 - x]
 
@@ -99,3 +102,6 @@ def finish_row(rings: Array, y: int, green_at: int, own: Array, green: Array, op
         above = _HALF * (up[x + MARGIN] + down[x + MARGIN])
         diagonal = _QUARTER * (up[x + MARGIN - 1] + up[x + MARGIN + 1] + down[x + MARGIN - 1] + down[x + MARGIN + 1])
         opposite[x] = green[x] - (above if x & 1 == green_at else diagonal)
+    for plane in (own, green, opposite):
+        for x in range(len(plane)):
+            plane[x] = plane[x] * abs(plane[x]) - _LIFT

@@ -61,7 +61,9 @@ def read_model(path: Path) -> Model:
     try:
         architecture = Architecture(**{**facts["architecture"], "widths": tuple(facts["architecture"]["widths"])})
         # The blocks alone need this many, so nothing is allocated for what the file merely claims.
-        if 36 * architecture.blocks * sum(w * w for w in architecture.widths) > sum(t.numel() for t in weights.values()):
+        if 36 * architecture.blocks * sum(w * w for w in architecture.widths) > sum(
+            t.numel() for t in weights.values()
+        ):
             raise RuntimeError("too few weights")
         network = UNet(architecture)
         network.load_state_dict(weights)

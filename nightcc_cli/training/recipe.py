@@ -20,7 +20,6 @@ class Recipe:
     relit: float = 0.22
     night_augmented: float = 0.02
     # The unlabelled batch.
-    night_batch_size: int = 16
     night_from: int = 0  # the first step that has one
     night_weight: float = 1.0
     uncertainty: bool = True

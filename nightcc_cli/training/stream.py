@@ -21,6 +21,7 @@ from nightcc_cli.training.recipe import Recipe
 
 Rng = np.random.Generator
 Sample = tuple[Array, Array, Array]  # image, light, weight
+_NIGHT_BATCH = 16
 _RELIGHTS_A_SCENE, _SCENES_IN_PLAY, _MOST_TEXTURES, _MASKING_PAIRS = 14, 256, 10_000, 4
 
 
@@ -138,7 +139,7 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
     def _night(self, rng: Rng) -> dict[str, tuple[Array, ...]]:
         """What the teacher sees, the tint, and what the student sees: the same, tinted and noisy."""
         rows = []
-        for index in rng.integers(len(self.unlabelled), size=self.recipe.night_batch_size):
+        for index in rng.integers(len(self.unlabelled), size=min(_NIGHT_BATCH, self.recipe.batch_size)):
             image = augment.crop(self.unlabelled[index], augment.random_box(rng), self.size)[:, :: rng.choice([1, -1])]
             tint = augment.tint_field(rng, self.size) if self.recipe.tint else np.ones_like(image)
             rows.append((image, tint, add_read_noise(image * tint, rng)))
