@@ -6,7 +6,7 @@ UNPACK ?= $(DATA)/../tools/unpack.py
 RAW ?= $(DATA)/raws/sony_a7r3_concert.ARW
 WORK ?= build
 SETS := $(WORK)/sets
-STEPS ?= 35000
+STEPS ?= 32000
 BATCH ?= 32
 # glibc would otherwise return and refetch the same memory at every training step.
 TRAIN := MALLOC_TRIM_THRESHOLD_=2000000000 MALLOC_MMAP_THRESHOLD_=1000000000 $(BIN)/nightcc

@@ -57,8 +57,11 @@ def test_maps_show_the_estimate_whatever_the_strength(raws, tmp_path):
 
 @pytest.mark.parametrize("method", CLASSICAL_METHODS)
 def test_classical_methods(raws, tmp_path, method):
+    scene = dngs.clutter(0)
+    scene[48:] = np.random.default_rng(0).uniform(0.1, 0.4, (48, 144, 1))  # greys, for the methods that seek them
+    dngs.write(raws / "a.dng", scene * dngs.TUNGSTEN, None)
     line = json.loads(nightcc("correct", raws / "a.dng", "-o", tmp_path / "out", "--method", method, "--json").stdout)
-    assert dngs.degrees(np.array(line["light"]), dngs.TUNGSTEN) < 4
+    assert dngs.degrees(np.array(line["light"]), dngs.TUNGSTEN) < 1.5
 
 
 def test_a_bad_file_is_named_and_the_rest_go_on(raws, tmp_path):

@@ -95,7 +95,7 @@ def test_equations_9_and_10_losses():
 def test_equation_11_adds_the_two_losses():
     def loss(night_weight):
         torch.manual_seed(0)
-        recipe = Recipe(batch_size=4, night_weight=night_weight, tint=False)
+        recipe = Recipe(batch_size=4, night_weight=night_weight, tint=False, masking=True)
         batch = Stream(recipe, 32, [], [np.random.default_rng(0).random((32, 32, 3), np.float32)])[0]
         assert (
             (batch["night_for_student"] - batch["night"]).mean().abs()

@@ -1,6 +1,7 @@
 """Where batches run: on threads here, or on a Dask cluster. Both go through joblib."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
@@ -17,6 +18,8 @@ from nightcc_cli.settings import Estimation
 
 Work = Callable[[Any, Order, Corrector], list[Any]]
 _worker_lock = threading.Lock()
+# joblib takes a run that was stopped early for a programming slip.
+warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
 
 
 @lru_cache(1)

@@ -45,10 +45,10 @@ def patchwork(rng: Rng, size: int) -> Array:
     return resize(colours, (size, size))
 
 
-def gaussian_pools(rng: Rng, count: int, size: int) -> Array:
+def gaussian_pools(rng: Rng, count: int, size: int, sigmas: tuple[float, float] = (0.12, 0.6)) -> Array:
     """count x size x size fields of light, each a Gaussian of random place, shape and strength."""
     axis = np.linspace(0, 1, size, dtype=np.float32)
-    centres, widths = rng.uniform(-0.15, 1.15, (2, count, 1)), rng.uniform(0.12, 0.6, (2, count, 1))
+    centres, widths = rng.uniform(-0.15, 1.15, (2, count, 1)), rng.uniform(*sigmas, (2, count, 1))
     rows, columns = np.exp(-0.5 * ((axis - centres) / widths) ** 2).astype(np.float32)
     return (rows[:, :, None] * columns[:, None] + 0.004) * np.exp(rng.normal(0, 0.5, (count, 1, 1))).astype(np.float32)
 
@@ -79,12 +79,14 @@ def spectral_relight(balanced: Array, rng: Rng, bank: Lamps, count: int) -> tupl
 
 
 def tint_field(rng: Rng, size: int) -> Array:
-    """Smooth random gains, size x size x 3: a shift of the whole frame and a weaker one from place to place."""
-    cells = int(rng.integers(2, 5))
+    """Random gains, size x size x 3: a shift of the whole frame, a smooth drift across it, and up to two small pools."""
+    cells, pools = int(rng.integers(2, 5)), int(rng.integers(0, 3))
     warmth = rng.normal(0, 0.15) + rng.normal(0, 0.12, (cells, cells, 1))
-    return np.exp(
-        resize(warmth * [1, 0, -1] + rng.normal(0, 0.05, 3) + rng.normal(0, 0.04, (cells, cells, 3)), (size, size))
+    drift = warmth * [1, 0, -1] + rng.normal(0, 0.05, 3) + rng.normal(0, 0.04, (cells, cells, 3))
+    added = np.tensordot(
+        gaussian_pools(rng, pools, size, (0.06, 0.3)), np.exp(rng.normal(0.9, 0.8, (pools, 3))), (0, 0)
     )
+    return np.exp(resize(drift, (size, size))) * (1 + added).astype(np.float32)
 
 
 def miscalibrate(image: Array, light: Array, rng: Rng) -> tuple[Array, Array]:

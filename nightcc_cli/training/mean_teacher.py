@@ -36,6 +36,7 @@ class MeanTeacher:
         self.recipe, self.device = recipe, device
         self.student = copy.deepcopy(network).to(device).requires_grad_()
         self.teacher = copy.deepcopy(self.student).requires_grad_(False)
+        self._anchor = copy.deepcopy(self.teacher) if recipe.anchored else None
         hidden: list[Tensor] = []
         others: list[Tensor] = []
         for name, weight in self.student.named_parameters():
@@ -50,7 +51,8 @@ class MeanTeacher:
         batch = {name: tensor.to(self.device, non_blocking=True) for name, tensor in batch.items()}
         with training_precision(self.device):
             prediction = self.student(batch["image"])
-            loss = losses.supervised_loss(batch["image"], prediction.light, batch["light"], batch["weight"])
+            target = self._anchor(batch["image"]).light if self._anchor else batch["light"]
+            loss = losses.supervised_loss(batch["image"], prediction.light, target, batch["weight"])
             if "night" in batch:
                 loss = loss + self.recipe.night_weight * self._night_loss(step, batch)
         self.student.zero_grad()

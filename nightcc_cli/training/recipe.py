@@ -19,27 +19,29 @@ class Recipe:
     rendered: float = 0.5
     relit: float = 0.22
     night_augmented: float = 0.02
+    anchored: bool = False  # label that batch with the starting model's answers, not with the truth
     # The unlabelled batch.
     night_from: int = 0  # the first step that has one
     night_weight: float = 1.0
     uncertainty: bool = True
-    masking: bool = True
+    masking: bool = False  # it raised the error in our ablation
     tint: bool = True
 
 
 FINE_TUNING_SLOWDOWN = 5
-# The user's own shots have only the model's labels, so they are always relit and never taken at their word.
+# With no real labelled photos, learning the generator's truth makes the model forget daylight. Anchoring does not.
 ADAPTING = Recipe(
-    steps=1000,
+    steps=600,
     batch_size=16,
     optimiser="adam",
-    learning_rate=5e-5,
+    learning_rate=1e-4,
     momentum=0.99,
     rendered=0.75,
     relit=0.25,
     night_augmented=0,
+    anchored=True,
 )
-ADAPTING_WITH_LABELS = replace(ADAPTING, batch_size=32, rendered=Recipe.rendered, relit=Recipe.relit)
+ADAPTING_WITH_LABELS = replace(ADAPTING, batch_size=32, rendered=Recipe.rendered, relit=Recipe.relit, anchored=False)
 STEPS_A_SHOT = 20  # so that a handful of shots is not learned by heart
 PRESETS = {
     "compact": (Architecture(), Recipe()),
@@ -56,6 +58,7 @@ PRESETS = {
             rendered=0,
             relit=0,
             night_augmented=0.5,
+            masking=True,
             tint=False,
         ),
     ),
