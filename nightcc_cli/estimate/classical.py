@@ -74,7 +74,7 @@ def grayness_index(rgb: Array) -> Array:
     """Qian et al. (2019): at a grey pixel, log(red / sum) and log(blue / sum) have no local contrast."""
     rgb = rgb + 1e-4 * rgb.mean() * (channel_max(rgb) > 0)[..., None]
     red, blue, total = (
-        ndimage.gaussian_laplace(np.log(x + 1e-12), 0.5) for x in (rgb[..., 0], rgb[..., 2], rgb.sum(2))
+        ndimage.laplace(ndimage.gaussian_filter(np.log(x + 1e-12), 0.5)) for x in (rgb[..., 0], rgb[..., 2], rgb.sum(2))
     )
     index = ndimage.uniform_filter(np.hypot(red - total, blue - total), 5)
     return rgb[tuple(_greyest(rgb, index, abs(total)).T)].sum(0)
