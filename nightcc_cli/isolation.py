@@ -125,4 +125,5 @@ def serve() -> None:
             answer = (True, NightccError(f"{type(error).__name__}: {error}"))
         _send(answer, answers)
         del answer
+        gc.collect()  # tifffile's objects form cycles, each of which holds a whole file
     os._exit(0)

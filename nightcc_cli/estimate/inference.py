@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from nightcc_cli.arrays import Array
+from nightcc_cli.errors import NightccError
 from nightcc_cli.estimate.devices import choose_device
 from nightcc_cli.estimate.model_file import read_model
 from nightcc_cli.estimate.uncertainty import angular_error, light_uncertainty
@@ -32,6 +33,8 @@ class Runner:
                     raise
                 self._most = len(batch) // 2
         both = torch.cat(done).permute(0, 2, 3, 1).numpy()
+        if not np.isfinite(both).all():
+            raise NightccError("the model gave values that are not numbers; its file may be damaged")
         return both[..., :3], both[..., 3]
 
     @torch.inference_mode()

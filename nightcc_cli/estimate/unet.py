@@ -1,5 +1,6 @@
 """The network: a U-Net of ResNet blocks, from a small image in reference RGB to the light at each pixel."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,6 +21,7 @@ class Architecture:
     blocks: int = 1  # a level, on the way down and again on the way up
     patch: int = 2  # the first level works on patches of this side
     lights: int = 6  # colours that the map is mixed from; 0 predicts each pixel freely
+    normalised: bool = False  # group normalisation, which wide networks need under Adam
 
     def __post_init__(self) -> None:
         limits = [(self.size, 8, 1024), (len(self.widths), 1, 6), (self.blocks, 1, 8), (self.patch, 1, 8)]
@@ -68,18 +70,22 @@ def _colour(uv: Tensor) -> Tensor:
     return unit(torch.stack([red, torch.ones_like(red), blue], 1) * daylight(uv))
 
 
-class ResBlock(nn.Module):
-    """No normalisation layer, so that an image's result never depends on its batch."""
+def _norm(width: int, normalised: bool) -> nn.Module:
+    """Never batch normalisation: an image's result must not depend on its neighbours."""
+    return nn.GroupNorm(math.gcd(width, 32), width) if normalised else nn.Identity()
 
-    def __init__(self, width: int) -> None:
+
+class ResBlock(nn.Module):
+    def __init__(self, width: int, normalised: bool) -> None:
         super().__init__()
+        self.norm = _norm(width, normalised)
         self.first = nn.Conv2d(width, width, 3, padding=1)
         self.second = nn.Conv2d(width, width, 3, padding=1, bias=False)
         nn.init.kaiming_normal_(self.first.weight)
         nn.init.zeros_(self.second.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.second(self.first(x).relu_()).add_(x)
+        return self.second(self.norm(self.first(x)).relu_()).add_(x)
 
 
 class UNet(nn.Module):
@@ -90,7 +96,10 @@ class UNet(nn.Module):
         steps = list(pairwise(widths))
 
         def levels() -> nn.ModuleList:
-            return nn.ModuleList(nn.Sequential(*(ResBlock(w) for _ in range(architecture.blocks))) for w in widths)
+            return nn.ModuleList(
+                nn.Sequential(*(ResBlock(w, architecture.normalised) for _ in range(architecture.blocks)))
+                for w in widths
+            )
 
         self.stem = nn.Conv2d(_INPUTS, widths[0], patch, patch)
         self.encoder, self.decoder = levels(), levels()
@@ -99,6 +108,7 @@ class UNet(nn.Module):
         self.context = nn.Sequential(nn.Linear(sum(widths), widths[-1]), nn.ReLU(), nn.Linear(widths[-1], sum(widths)))
         # At each patch: expected error, two of colour, confidence. At each pixel: a share for each choice.
         choices = architecture.lights and architecture.lights + 1
+        self.norm = _norm(widths[0], architecture.normalised)
         self.head = nn.Conv2d(widths[0], 4 + choices * patch**2, 1)
         with torch.no_grad():
             self.head.weight[:4] *= 0.1
@@ -128,7 +138,7 @@ class UNet(nn.Module):
             coarse = functional.interpolate(self.up[level](x) + context[level], scale_factor=2.0)
             x = self.decoder[level](coarse + skips[level])
         with torch.autocast(x.device.type, enabled=False):
-            return self._read_out(self.head(x.float()).contiguous(), described[:, :2])
+            return self._read_out(self.head(self.norm(x.float())).contiguous(), described[:, :2])
 
     def _read_out(self, out: Tensor, uv: Tensor) -> Prediction:
         patch, size = self.architecture.patch, uv.shape[2:]

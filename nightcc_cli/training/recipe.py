@@ -46,7 +46,7 @@ STEPS_A_SHOT = 20  # so that a handful of shots is not learned by heart
 PRESETS = {
     "compact": (Architecture(), Recipe()),
     "paper": (
-        Architecture(size=256, widths=(64, 128, 256, 512), blocks=2, patch=1, lights=0),
+        Architecture(size=256, widths=(64, 128, 256, 512), blocks=2, patch=1, lights=0, normalised=True),
         Recipe(
             steps=140_000,
             batch_size=16,
