@@ -1,6 +1,6 @@
 """nightcc beside other raw converters, in one run on the same cores: speed.py RAW [CASE...]
 
-Cases: folder, stages, formats, single, sensors, small, memory, workflows. The default is the first two.
+Cases: folder, stages, formats, sizes, single, sensors, small, memory, workflows. The default is the first two.
 """
 
 import io
@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import rawpy
 from harness import NIGHTCC, ROOT, Timing, copies, generated, timed
 
@@ -64,6 +65,24 @@ def formats(raw: Path, work: Path) -> None:
     files = copies(raw, 48, work / "in")
     for kind in list(FORMATS)[1:]:
         compare(f"48 copies to {kind}", files, work, kind)
+
+
+def sizes(raw: Path, work: Path) -> None:
+    """A peer's picture differs from ours, so here its encoders get our pixels."""
+    import cv2
+    import tifffile
+
+    from nightcc_cli import load_model
+
+    photo = load_model().correct_file(raw).photo
+    tifffile.imwrite(deflated := io.BytesIO(), photo, compression="zlib", compressionargs={"level": 1}, predictor=True)
+    theirs = {"compressed": deflated.getvalue(), "png": cv2.imencode(".png", photo[..., ::-1])[1]}
+    theirs["jpeg"] = cv2.imencode(
+        ".jpg", np.round(photo[..., ::-1] / 257).astype("u1"), [cv2.IMWRITE_JPEG_QUALITY, 92]
+    )[1]
+    for kind, data in theirs.items():
+        size = ours([raw], work / "out", *FORMATS[kind]).written_mb
+        print(f"{kind}: ours is {size * 1e6 / len(data):.2f} times the size from the rawpy script's encoder")
 
 
 def single(raw: Path, work: Path) -> None:

@@ -15,7 +15,7 @@ from nightcc_cli.errors import NightccError
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from nightcc_cli.isolation import serve; serve()"
 # glibc would otherwise hand each photo's memory back to the system and fault it in again for the next.
-_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(64 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(256 << 20), "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:

@@ -1,5 +1,7 @@
 """Cropping and turning sensor data, which LibRaw leaves as stored."""
 
+from itertools import product
+
 import numpy as np
 import rawpy
 
@@ -20,11 +22,11 @@ def crop_slices(sizes: rawpy.ImageSizes, dng_crop: tuple[int, ...] | None) -> tu
 def upright(image: Array, flip: int) -> Array:
     """A contiguous copy, turned by LibRaw's code: 1 mirrors columns, 2 mirrors rows, then 4 transposes."""
     view = image[:: -1 if flip & 2 else 1, :: -1 if flip & 1 else 1]
-    if not flip & 4:
-        return np.array(view, order="C")
-    turned = np.empty((view.shape[1], view.shape[0], *view.shape[2:]), view.dtype)
-    for row in range(0, len(view), 128):  # in strips, to stay in the cache
-        turned[:, row : row + 128] = view[row : row + 128].swapaxes(0, 1)
+    turned = np.empty(view.swapaxes(0, 1).shape if flip & 4 else view.shape, view.dtype)
+    source, target = np.atleast_3d(view, turned.swapaxes(0, 1) if flip & 4 else turned)
+    # In strips to stay in the cache, and by channel because NumPy is slow over a short last axis.
+    for row, channel in product(range(0, len(source), 64), range(source.shape[2])):
+        target[row : row + 64, :, channel] = source[row : row + 64, :, channel]
     return turned
 
 
