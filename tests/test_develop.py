@@ -62,6 +62,12 @@ def test_gains_are_bounded_under_one_colour_light(tmp_path, grey_world):
     )
 
 
+def test_what_is_left_of_a_bounded_cast_keeps_its_hue(tmp_path, grey_world):
+    path = dngs.write(tmp_path / "x.dng", np.full((48, 48, 3), 0.3) * DAYLIGHT * [0.04, 0.2, 1])
+    red, green, blue = grey_world.correct_file(path).photo[24, 24]
+    assert red < green < blue
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_demosaic_is_as_good_as_ahd(tmp_path, as_shot, seed):
     rng = np.random.default_rng(seed)

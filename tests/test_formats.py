@@ -140,9 +140,9 @@ def test_metadata_in_other_containers(tmp_path, container):
     assert (metadata.main[271], metadata.exif[0x829D]) == (b"Maker", 2.8)
 
 
-def two_lights(tmp_path, cfa="RG GB"):
+def two_lights(tmp_path, cfa="RG GB", wash=(1, 1, 1)):
     mixture = np.linspace(0, 1, 432)[:, None]
-    scene = dngs.clutter(0, 288, 432) * (mixture * dngs.TUNGSTEN + (1 - mixture) * dngs.DAYLIGHT)
+    scene = dngs.clutter(0, 288, 432) * (mixture * dngs.TUNGSTEN + (1 - mixture) * dngs.DAYLIGHT) * wash
     scene[:20, :20] = 1
     path = dngs.write(tmp_path / "in/x.dng", scene, cfa)
     nightcc("correct", path, "-o", tmp_path, *LOCAL, "--linear")
@@ -173,8 +173,9 @@ def test_the_dng_keeps_its_brightness(tmp_path, as_shot):
 @pytest.mark.parametrize(
     "editor", [pytest.param(name, marks=needs(name)) for name in ("darktable-cli", "rawtherapee-cli")]
 )
-def test_the_dng_opens_corrected_in_editors(tmp_path, monkeypatch, editor):
-    path, ours = two_lights(tmp_path)
+@pytest.mark.parametrize(("cfa", "wash"), [("RG GB", (1, 1, 1)), (None, (1, 1, 1)), ("RG GB", (0.2, 0.5, 2))])
+def test_the_dng_opens_corrected_in_editors(tmp_path, monkeypatch, editor, cfa, wash):
+    path, ours = two_lights(tmp_path, cfa, wash)
     monkeypatch.setenv("HOME", str(tmp_path))
     rendered = tmp_path / "theirs.tif"
     subprocess.run(

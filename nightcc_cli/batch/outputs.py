@@ -16,7 +16,6 @@ from nightcc_cli.export.tiff import write_map, write_tiff
 from nightcc_cli.files import AlreadyExists, WriteBehind, atomic
 from nightcc_cli.settings import Output
 
-
 _write_behind = WriteBehind()
 
 

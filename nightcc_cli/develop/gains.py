@@ -9,8 +9,9 @@ from nightcc_cli.estimate.light import LightMap
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.settings import Look
 
-# Under near-monochrome light the weakest channel holds noise, not colour.
-MOST_GAIN_RATIO = 14.0
+# Under near-monochrome light the weakest channel holds noise, not colour. Sodium still leaves much to recover,
+# while undoing a blue LED as far turns faces green.
+_MOST_RATIO_WARM, _MOST_RATIO_COLD = 14.0, 5.0
 _UNSURE_DEGREES = 14.0
 _LOG_GAIN_A_WARMTH = np.array([0.35, 0, -0.45], np.float32)
 
@@ -25,7 +26,11 @@ def _gains(light_rgb: Array, frame: Frame, look: Look) -> Array:
     daylight_rgb = frame.camera.daylight_rgb
     as_shot_rgb = daylight_rgb if frame.as_shot_rgb is None else frame.as_shot_rgb.astype(np.float32)
     balanced = light_rgb / daylight_rgb
-    light_rgb = np.maximum(balanced, channel_max(balanced)[..., None] / MOST_GAIN_RATIO) * daylight_rgb
+    strongest = channel_max(balanced)
+    ratio = strongest / -channel_max(-balanced)
+    if ratio.max() > _MOST_RATIO_COLD:  # paled as a whole, so that what is left of the cast keeps its hue
+        most = _MOST_RATIO_COLD + (_MOST_RATIO_WARM - _MOST_RATIO_COLD) * balanced[..., 0] / strongest
+        light_rgb = balanced ** (np.log(most) / np.log(np.maximum(ratio, most)))[..., None] * daylight_rgb
     if look.strength < 1:
         light_rgb = light_rgb**look.strength * as_shot_rgb ** (1 - look.strength)
     if look.warmth:

@@ -7,7 +7,7 @@ from PIL.ExifTags import Base
 
 from nightcc_cli.arrays import Array
 from nightcc_cli.colour.spaces import D65_XYZ
-from nightcc_cli.develop.bake import BLACK, WHITE, Baked
+from nightcc_cli.develop.bake import WHITE, Baked, black_level
 from nightcc_cli.export.exif import Tag, tiff_tags
 from nightcc_cli.export.tiff import write_bands
 from nightcc_cli.raw.dng import raw_layout
@@ -37,7 +37,7 @@ def write_dng(file: BinaryIO, baked: Baked, frame: Frame, metadata: Metadata | N
             model if model.lower().startswith(brand.lower()) else brand.title() + b" " + model,
             True,
         ),
-        (Base.BlackLevel, "H", planes, (BLACK,) * planes, True),
+        (Base.BlackLevel, "H", planes, (black_level(planes == 1),) * planes, True),
         (Base.WhiteLevel, "H", planes, (WHITE,) * planes, True),
         (Base.CalibrationIlluminant1, "H", 1, _D65, True),
         _rationals(Base.ColorMatrix1, "2i", matrix / (matrix @ D65_XYZ).max()),

@@ -23,6 +23,8 @@ def _directory(values: dict[int, Any], group: int) -> ImageFileDirectory_v2:
     for tag, value in values.items():
         if isinstance(value, bytes) and tag not in _BINARY[group]:
             directory.tagtype[tag] = _ASCII
+        elif tag == Base.RecommendedExposureIndex:
+            directory.tagtype[tag] = _LONG
         directory[tag] = value
     return directory
 

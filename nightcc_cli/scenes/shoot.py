@@ -6,7 +6,7 @@ import numpy as np
 
 from nightcc_cli.arrays import Array
 from nightcc_cli.colour.spaces import Camera
-from nightcc_cli.develop.bake import BLACK, WHITE, Baked
+from nightcc_cli.develop.bake import WHITE, Baked, black_level
 from nightcc_cli.develop.photo import Picture
 from nightcc_cli.export.dng import write_dng
 from nightcc_cli.files import atomic
@@ -20,7 +20,8 @@ def write_raw(path: Path, camera_rgb: Array, camera: Camera, mosaic: bool = True
     if mosaic:
         rows, columns = np.indices(camera_rgb.shape[:2])
         camera_rgb = camera_rgb[rows, columns, _RGGB[rows % 2, columns % 2]]
-    data = np.clip(camera_rgb * (WHITE - BLACK) + BLACK + 0.5, 0, WHITE).astype(np.uint16, order="C")
-    frame = Frame(data, np.array(BLACK), np.array(WHITE - BLACK), camera, _RGGB if mosaic else None)
+    black = black_level(mosaic)
+    data = np.clip(camera_rgb * (WHITE - black) + black + 0.5, 0, WHITE).astype(np.uint16, order="C")
+    frame = Frame(data, np.array(black), np.array(WHITE - black), camera, _RGGB if mosaic else None)
     with atomic(path, overwrite=True) as file:
         write_dng(file, Baked(Picture(data.shape, data.dtype, iter([data])), camera.daylight_rgb, 0), frame, None)

@@ -79,7 +79,7 @@ def spectral_relight(balanced: Array, rng: Rng, bank: Lamps, count: int) -> tupl
 
 
 def tint_field(rng: Rng, size: int) -> Array:
-    """Random gains, size x size x 3: a shift of the whole frame, a smooth drift across it, and up to two small pools."""
+    """Random gains, size x size x 3: a shift of the whole frame, a drift across it, and up to two small pools."""
     cells, pools = int(rng.integers(2, 5)), int(rng.integers(0, 3))
     warmth = rng.normal(0, 0.15) + rng.normal(0, 0.12, (cells, cells, 1))
     drift = warmth * [1, 0, -1] + rng.normal(0, 0.05, 3) + rng.normal(0, 0.04, (cells, cells, 3))
