@@ -52,7 +52,8 @@ $(WORK)/supervised.safetensors: $(SETS)/ready
 	$(TRAIN) train $(SOURCES) --steps $(STEPS) --batch-size $(BATCH) --resume -o $@
 
 $(WORK)/nightcc.safetensors: $(WORK)/supervised.safetensors
-	$(TRAIN) adapt $(SOURCES) --unlabeled $(SETS)/night-views --unlabeled $(SETS)/night-panoramas --model $< --resume -o $@
+	$(TRAIN) adapt $(SOURCES) --unlabeled $(SETS)/night-views --unlabeled $(SETS)/night-panoramas --model $< \
+		--steps 300 --learning-rate 4e-5 --resume -o $@
 
 model: $(WORK)/nightcc.safetensors
 

@@ -11,7 +11,7 @@ from nightcc_cli.settings import Look
 
 # Under near-monochrome light the weakest channel holds noise, not colour. Sodium still leaves much to recover,
 # while undoing a blue LED as far turns faces green.
-_MOST_RATIO_WARM, _MOST_RATIO_COLD = 14.0, 5.0
+_MOST_RATIO_WARM, _MOST_RATIO_COLD = 14.0, 3.0
 _UNSURE_DEGREES = 14.0
 _LOG_GAIN_A_WARMTH = np.array([0.35, 0, -0.45], np.float32)
 
