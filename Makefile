@@ -7,9 +7,11 @@ RAW ?= $(DATA)/raws/sony_a7r3_concert.ARW
 WORK ?= build
 SETS := $(WORK)/sets
 STEPS ?= 32000
-BATCH ?= 32
+BATCH ?= 256
+RUN := $(BIN)/python
+ON_PATH := PYTHONPATH=$(CURDIR):$(PYTHONPATH) $(PYTHON)
 # glibc would otherwise return and refetch the same memory at every training step.
-TRAIN := MALLOC_TRIM_THRESHOLD_=2000000000 MALLOC_MMAP_THRESHOLD_=1000000000 $(BIN)/nightcc
+TRAIN := MALLOC_TRIM_THRESHOLD_=2000000000 MALLOC_MMAP_THRESHOLD_=1000000000 $(RUN) -m nightcc_cli
 SOURCES := --labeled $(SETS)/daytime --labeled $(SETS)/day-panoramas --spectra $(SETS)/spectra --cache $(WORK)/previews
 
 .PHONY: install demo test lint bench bench-gpu model model-gpu ablation
@@ -39,26 +41,35 @@ bench: install
 # Uses the Python on PATH, whose torch must be a CUDA build.
 bench-gpu:
 	$(PYTHON) -c "import torch; print(torch.cuda.get_device_name())"
-	PYTHONPATH=$(CURDIR) $(PYTHON) -m pytest -q -m cuda
-	PYTHONPATH=$(CURDIR) $(PYTHON) benchmarks/network.py
-	PYTHONPATH=$(CURDIR) $(PYTHON) benchmarks/speed.py $(RAW) folder
+	$(ON_PATH) -m pytest -q -m cuda
+	$(ON_PATH) benchmarks/network.py
+	$(ON_PATH) benchmarks/speed.py $(RAW) folder
 
-$(SETS)/ready: | install
-	$(BIN)/python $(UNPACK) $(SETS)
-	$(BIN)/python models/prepare.py $(DATA) $(SETS)
+$(SETS)/ready:
+	$(RUN) $(UNPACK) $(SETS) daytime night-views
+	$(RUN) models/prepare.py $(DATA) $(SETS)
 	touch $@
 
-$(WORK)/supervised.safetensors: $(SETS)/ready
-	$(TRAIN) train $(SOURCES) --steps $(STEPS) --batch-size $(BATCH) --resume -o $@
+$(WORK)/start.safetensors:
+	$(RUN) models/start.py $@
+
+$(WORK)/supervised.safetensors: $(SETS)/ready $(WORK)/start.safetensors
+	$(TRAIN) train $(SOURCES) --init $(WORK)/start.safetensors \
+		--steps $(STEPS) --batch-size $(BATCH) --learning-rate 1.5e-3 --resume -o $@
 
 $(WORK)/nightcc.safetensors: $(WORK)/supervised.safetensors
 	$(TRAIN) adapt $(SOURCES) --unlabeled $(SETS)/night-views --unlabeled $(SETS)/night-panoramas --model $< \
-		--steps 300 --learning-rate 4e-5 --resume -o $@
+		--steps 300 --batch-size 128 --learning-rate 2e-5 --resume -o $@
 
-model: $(WORK)/nightcc.safetensors
+model: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[model]"
+	$(MAKE) $(WORK)/nightcc.safetensors
 
+# Uses the Python on PATH, as bench-gpu does.
 model-gpu:
-	$(MAKE) model STEPS=40000 BATCH=128
+	$(PYTHON) -c "import torch; print(torch.cuda.get_device_name())"
+	$(MAKE) $(WORK)/nightcc.safetensors RUN="$(ON_PATH)"
 
-ablation: $(SETS)/ready
-	$(BIN)/python benchmarks/ablation.py $(SETS) $(WORK)
+ablation: install $(SETS)/ready
+	$(RUN) $(UNPACK) $(SETS) streets streets-unlabeled
+	$(RUN) benchmarks/ablation.py $(SETS) $(WORK)

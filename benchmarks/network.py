@@ -7,9 +7,11 @@ import torch
 
 from nightcc_cli.estimate.devices import choose_device
 from nightcc_cli.estimate.inference import Runner
+from nightcc_cli.estimate.model_file import read_model
 from nightcc_cli.estimate.unet import UNet
+from nightcc_cli.settings import shipped_model
 from nightcc_cli.training.mean_teacher import MeanTeacher
-from nightcc_cli.training.recipe import PRESETS
+from nightcc_cli.training.recipe import PRESETS, Recipe
 from nightcc_cli.training.stream import Photo, Stream
 
 device = choose_device("auto")
@@ -24,7 +26,8 @@ def milliseconds(function, repeats: int) -> float:
     return 1000 * (time.perf_counter() - start) / repeats
 
 
-for name, (architecture, recipe) in PRESETS.items():
+shipped = read_model(shipped_model()).network.architecture, Recipe(batch_size=32 if device.type == "cpu" else 256)
+for name, (architecture, recipe) in (PRESETS | {"shipped": shipped}).items():
     if name == "paper" and device.type == "cpu":
         continue
     side, batch_size = architecture.size, 1 if device.type == "cpu" else 32
@@ -34,8 +37,6 @@ for name, (architecture, recipe) in PRESETS.items():
     batch = stream[0]
     inference = milliseconds(lambda _, run=runner.predict, x=images: run(x), 10) / batch_size
     step = milliseconds(lambda number, learn=learner.step, x=batch: float(learn(number, x)), 20)
-    making = milliseconds(stream.__getitem__, 150)
+    making = milliseconds(stream.__getitem__, 2400 // recipe.batch_size)
     print(f"{name} on {device}, {torch.get_num_threads()} threads: inference {inference:.2f} ms a photo")
-    print(
-        f"  training step {step:.0f} ms; its input {making:.0f} ms on one core, {making / (making + step):.0%} of both"
-    )
+    print(f"  training step of {recipe.batch_size}: {step:.0f} ms, and {making:.0f} ms on one core to make the batch")

@@ -51,7 +51,7 @@ def main(data: Path, out: Path) -> None:
     cut_views(data, NIGHT, 16, out / "night-panoramas")
 
     (out / "spectra").mkdir(exist_ok=True)
-    for name in ("cameras.csv", "lamps.csv"):
+    for name in ("cameras.csv", "lamps.csv", "reflectances.csv"):
         shutil.copyfile(data / "spectra" / name, out / "spectra" / name)
     xyz_to_d750 = json.loads((data / "xyz_to_camera.json").read_text())["Nikon D750"]
     lights_d750 = np.loadtxt(data / "spectra" / "night_lights_nikon_d750.csv", delimiter=",", skiprows=1)

@@ -7,18 +7,16 @@ from numpy.typing import NDArray
 from PIL import Image
 
 Array = NDArray[Any]
-Box = tuple[float, float, float, float]
 
 
-def resize(image: Array, shape: tuple[int, ...], box: Box | None = None) -> Array:
-    """Resample `box` (left, top, right, bottom) to `shape` as float32: by area to shrink, bilinearly to grow."""
+def resize(image: Array, shape: tuple[int, ...]) -> Array:
+    """Resample to `shape` as float32: by area to shrink, bilinearly to grow."""
     if image.ndim == 3:
-        return np.stack([resize(image[..., c], shape, box) for c in range(image.shape[2])], -1)
-    left, top, right, bottom = box or (0, 0, image.shape[1], image.shape[0])
-    shrinks = bottom - top >= shape[0] and right - left >= shape[1]
+        return np.stack([resize(image[..., c], shape) for c in range(image.shape[2])], -1)
+    shrinks = image.shape[0] >= shape[0] and image.shape[1] >= shape[1]
     method = Image.Resampling.BOX if shrinks else Image.Resampling.BILINEAR
     plane = Image.fromarray(np.ascontiguousarray(image, np.float32))
-    return np.array(plane.resize((shape[1], shape[0]), method, box))
+    return np.array(plane.resize((shape[1], shape[0]), method))
 
 
 def fit_within(shape: tuple[int, ...], long_side: int) -> tuple[int, int]:

@@ -5,9 +5,14 @@ import numpy as np
 import pytest
 import tifffile
 import torch
-from conftest import ROOT, nightcc
+from conftest import ROOT, TINY, nightcc
 
 from nightcc_cli.estimate.model_file import read_model
+from nightcc_cli.estimate.unet import UNet
+from nightcc_cli.training import replay
+from nightcc_cli.training.mean_teacher import MeanTeacher
+from nightcc_cli.training.recipe import Recipe
+from nightcc_cli.training.stream import Stream
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")]
 
@@ -42,3 +47,20 @@ def test_adapting_on_the_gpu(raws, tiny_model, tmp_path):
     validation = read_model(out).record[-1]["validation"]
     assert validation["step"] > 0
     assert np.isfinite(validation["loss"])
+
+
+def test_replayed_steps_learn_what_plain_steps_do(monkeypatch):
+    recipe, start = Recipe(steps=24, batch_size=8, night_from=12), UNet(TINY)
+    stream = Stream(recipe, 32, [], [dngs.clutter(0, 32, 32).astype("f4")])
+
+    def teacher_change():
+        learner = MeanTeacher(start, recipe, torch.device("cuda"))
+        for step in range(recipe.steps):
+            learner.step(step, stream[step])
+        pairs = zip(learner.teacher.cpu().parameters(), start.parameters(), strict=True)
+        return torch.cat([(after - before).detach().flatten() for after, before in pairs])
+
+    replayed = teacher_change()
+    monkeypatch.setattr(replay, "_WARM_UP_CALLS", recipe.steps)
+    plain = teacher_change()
+    assert (replayed - plain).norm() < 0.2 * plain.norm()

@@ -35,7 +35,7 @@ def altered(model, weights=None, architecture=None, **facts):
         (lambda model: pickle.dumps({"weights": 1}), "not a safetensors file"),
         (lambda model: (1 << 60).to_bytes(8, "little") + b"{}", "damaged"),
         (lambda model: safetensors.numpy.save({"w": np.ones(2)}), "not a nightcc model"),
-        (lambda model: altered(model, format_version=2), "newer nightcc"),
+        (lambda model: altered(model, format_version=3), "newer nightcc"),
         (lambda model: altered(model, kind="checkpoint"), "is a checkpoint"),
         (lambda model: altered(model, architecture={"size": 1 << 20}), "out of range"),
         (lambda model: altered(model, architecture={"blocks": 10**9}), "out of range"),

@@ -104,4 +104,5 @@ class Camera:
 
 REFERENCE = Camera(XYZ_TO_REFERENCE)
 REFERENCE_DAYLIGHT = REFERENCE.daylight_rgb
+SRGB_TO_BALANCED_REFERENCE = np.linalg.inv(REFERENCE.balanced_to()).astype(np.float32)
 SRGB_CAMERA = Camera(XYZ_TO_SRGB)

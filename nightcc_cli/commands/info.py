@@ -24,12 +24,12 @@ def _machine() -> dict[str, Any]:
 
 
 def _model(path: Path) -> dict[str, Any]:
-    from nightcc_cli.estimate.model_file import FORMAT_VERSION, read_model
+    from nightcc_cli.estimate.model_file import read_model
 
     model = read_model(path)
-    parameters = sum(weight.numel() for weight in model.network.parameters())
+    parameters = sum(weight.numel() for weight in model.network.state_dict().values())
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": model.format_version,
         "parameters": parameters,
         **asdict(model.network.architecture),
         "record": model.record,

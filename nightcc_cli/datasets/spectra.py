@@ -32,7 +32,8 @@ def read_measurements(folder: Path) -> Measurements:
         _last_columns(folder / "cameras.csv", bands, rows_each=3),
         _last_columns(folder / "lamps.csv", bands),
         _last_columns(folder / "lights.csv", 3),
+        _last_columns(folder / "reflectances.csv", bands),
     )
-    if not (measured.sensors or measured.lamps or measured.lights_xyz):
-        raise NightccError(f"{folder} holds none of cameras.csv, lamps.csv and lights.csv")
+    if not any(vars(measured).values()):
+        raise NightccError(f"{folder} holds none of cameras.csv, lamps.csv, lights.csv and reflectances.csv")
     return measured

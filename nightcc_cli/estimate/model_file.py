@@ -13,7 +13,7 @@ from nightcc_cli.errors import NightccError
 from nightcc_cli.estimate.unet import Architecture, UNet
 from nightcc_cli.files import atomic, sweep_drafts
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 2 << 30
 
 
@@ -21,6 +21,7 @@ MOST_BYTES = 2 << 30
 class Model:
     network: UNet
     record: list[dict[str, Any]]  # one entry a training run, oldest first
+    format_version: int = FORMAT_VERSION  # of the file that it was read from
 
 
 def write_tensors(path: Path, kind: str, tensors: dict[str, Tensor], facts: dict[str, Any], overwrite: bool) -> None:
@@ -41,6 +42,8 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, An
             raise NightccError(f"{path} has format {facts['format_version']}, from a newer nightcc; upgrade to use it")
         if facts["kind"] != kind:
             raise NightccError(f"{path} is a {facts['kind']}, not a {kind}")
+        if kind == "checkpoint" and facts["format_version"] == 1:
+            facts["run"] |= {"attention": 0, "recogniser": False}
     except OSError as error:
         raise NightccError(f"{path} cannot be read: {error.strerror}") from error
     except safetensors.SafetensorError as error:
@@ -60,10 +63,8 @@ def read_model(path: Path) -> Model:
     weights, facts = read_tensors(path, "model")
     try:
         architecture = Architecture(**{**facts["architecture"], "widths": tuple(facts["architecture"]["widths"])})
-        # The blocks alone need this many, so nothing is allocated for what the file merely claims.
-        if 36 * architecture.blocks * sum(w * w for w in architecture.widths) > sum(
-            t.numel() for t in weights.values()
-        ):
+        # Nothing is allocated for what the file merely claims.
+        if architecture.least_weights > sum(tensor.numel() for tensor in weights.values()):
             raise RuntimeError("too few weights")
         network = UNet(architecture)
         network.load_state_dict(weights)
@@ -72,6 +73,6 @@ def read_model(path: Path) -> Model:
         raise NightccError(f"{path} is damaged: its architecture is not valid ({error})") from error
     except RuntimeError as error:
         raise NightccError(f"{path} is damaged: its weights do not fit its architecture") from error
-    if not all(weight.isfinite().all() for weight in network.parameters()):
+    if not all(weight.isfinite().all() for weight in network.state_dict().values()):
         raise NightccError(f"{path} is damaged: some weights are not numbers")
-    return Model(network.eval(), record)
+    return Model(network.eval(), record, facts["format_version"])

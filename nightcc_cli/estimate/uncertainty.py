@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from nightcc_cli.colour.chroma import BRIGHTNESS
-from nightcc_cli.estimate.unet import UNet, daylight
+from nightcc_cli.estimate.unet import UNet, constant, daylight
 
 
 def angular_error(a: Tensor, b: Tensor) -> Tensor:
@@ -14,7 +14,7 @@ def angular_error(a: Tensor, b: Tensor) -> Tensor:
 
 def surface(image: Tensor, light: Tensor) -> Tensor:
     """The white-balanced image: input over light, at unchanged brightness."""
-    brightness = (light * light.new_tensor(BRIGHTNESS).view(3, 1, 1) / daylight(light)).sum(1, keepdim=True)
+    brightness = (light * constant(tuple(BRIGHTNESS), light.device) / daylight(light)).sum(1, keepdim=True)
     return image * brightness / light.clamp(min=0.01)
 
 

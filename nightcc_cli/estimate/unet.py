@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,9 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nightcc_cli.colour.spaces import REFERENCE_DAYLIGHT
+from nightcc_cli.colour.spaces import REFERENCE, REFERENCE_DAYLIGHT
+from nightcc_cli.estimate import recogniser
 
-_INPUTS = 6
+_INPUTS, _HEAD_WIDTH = 6, 32
+_BALANCED_TO_SRGB = tuple(REFERENCE.balanced_to().flat)
 
 
 @dataclass(frozen=True)
@@ -22,14 +25,23 @@ class Architecture:
     patch: int = 2  # the first level works on patches of this side
     lights: int = 6  # colours that the map is mixed from; 0 predicts each pixel freely
     normalised: bool = False  # group normalisation, which wide networks need under Adam
+    attention: int = 0  # transformer layers at the coarsest level, which compare distant surfaces
+    recogniser: bool = False  # frozen ImageNet features, also at the coarsest level
 
     def __post_init__(self) -> None:
         limits = [(self.size, 8, 1024), (len(self.widths), 1, 6), (self.blocks, 1, 8), (self.patch, 1, 8)]
-        limits += [(self.lights, 0, 32), *((width, 1, 2048) for width in self.widths)]
+        limits += [(self.lights, 0, 32), (self.attention, 0, 16), *((width, 1, 2048) for width in self.widths)]
         if not all(isinstance(value, int) and low <= value <= high for value, low, high in limits):
             raise ValueError("a size is out of range")
         if self.size % (self.patch << len(self.widths) - 1):
             raise ValueError("the input cannot be halved at every level")
+        if self.attention and self.widths[-1] % _HEAD_WIDTH:
+            raise ValueError(f"attention needs a width that is a multiple of {_HEAD_WIDTH}")
+
+    @property
+    def least_weights(self) -> int:
+        """Those of the blocks and attention layers alone."""
+        return 36 * self.blocks * sum(w * w for w in self.widths) + 8 * self.attention * self.widths[-1] ** 2
 
 
 class Prediction(NamedTuple):
@@ -37,8 +49,15 @@ class Prediction(NamedTuple):
     error: Tensor  # N x H x W, expected angular error in degrees
 
 
+@cache
+@torch.inference_mode(False)
+def constant(values: tuple[float, ...], device: torch.device) -> Tensor:
+    """N x 1 x 1, made once: a CUDA graph cannot hold a copy from the host."""
+    return torch.tensor(values, dtype=torch.float32, device=device).view(-1, 1, 1)
+
+
 def daylight(like: Tensor) -> Tensor:
-    return like.new_tensor(REFERENCE_DAYLIGHT).view(3, 1, 1)
+    return constant(tuple(REFERENCE_DAYLIGHT), like.device)
 
 
 def unit(rgb: Tensor) -> Tensor:
@@ -62,6 +81,14 @@ def _describe(image: Tensor) -> Tensor:
     mean_uv = (uv * trust).sum((2, 3), keepdim=True) / (trust.sum((2, 3), keepdim=True) + 1e-6)
     valid = (grey > 0).to(image.dtype)
     return torch.cat([uv, 3 * (uv - mean_uv) * valid, 0.6 * (grey + 0.004).log() * valid, 1 - valid], 1)
+
+
+def _as_picture(image: Tensor) -> Tensor:
+    """Grey-world balanced sRGB code values, with a soft shoulder: a photograph, as ImageNet knows them."""
+    roots = image.sqrt()
+    balanced = (roots / (roots.mean((2, 3), keepdim=True) + 1e-12)).square()
+    srgb = (constant(_BALANCED_TO_SRGB, image.device).view(3, 3, 1, 1) * balanced[:, None]).sum(2).clamp(min=0)
+    return (srgb / (srgb + 3.2)) ** 0.45
 
 
 def _colour(uv: Tensor) -> Tensor:
@@ -88,6 +115,26 @@ class ResBlock(nn.Module):
         return self.second(self.norm(self.first(x)).relu_()).add_(x)
 
 
+class Attention(nn.Module):
+    """A transformer layer over a map's cells. torch's own fails under CPU autocast when it has no gradients."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.ask = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width, bias=False))
+        self.answer = nn.Linear(width, width, bias=False)
+        last = nn.Linear(2 * width, width, bias=False)
+        self.digest = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), last)
+        nn.init.zeros_(self.answer.weight)
+        nn.init.zeros_(last.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        cells = x.movedim(1, -1)
+        asked = self.ask(cells).flatten(1, 2).unflatten(2, (3, -1, _HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
+        heard = functional.scaled_dot_product_attention(*asked)
+        cells = cells + self.answer(heard.transpose(1, 2).reshape(cells.shape))
+        return (cells + self.digest(cells)).movedim(-1, 1)
+
+
 class UNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -105,6 +152,9 @@ class UNet(nn.Module):
         self.encoder, self.decoder = levels(), levels()
         self.down = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in steps)
         self.up = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in steps)
+        self.recogniser = recogniser.Recogniser() if architecture.recogniser else None
+        self.recognised = nn.ModuleList(nn.Linear(w, widths[-1]) for w in recogniser.WIDTHS if architecture.recogniser)
+        self.attention = nn.Sequential(*(Attention(widths[-1]) for _ in range(architecture.attention)))
         self.context = nn.Sequential(nn.Linear(sum(widths), widths[-1]), nn.ReLU(), nn.Linear(widths[-1], sum(widths)))
         # At each patch: expected error, two of colour, confidence. At each pixel: a share for each choice.
         choices = architecture.lights and architecture.lights + 1
@@ -120,6 +170,12 @@ class UNet(nn.Module):
     def _first_level(self, described: Tensor) -> Tensor:
         return self.encoder[0](self.stem(described.contiguous(memory_format=torch.channels_last)))
 
+    def _with_recognition(self, x: Tensor, image: Tensor) -> Tensor:
+        if self.recogniser:
+            for project, features in zip(self.recognised, self.recogniser(_as_picture(image)), strict=True):
+                x = x + 0.3 * functional.interpolate(project(features).movedim(-1, 1), x.shape[2:])
+        return x
+
     def features(self, image: Tensor) -> Tensor:
         """The feature map that channel masking measures and masks."""
         return self._first_level(_describe(image))
@@ -131,6 +187,7 @@ class UNet(nn.Module):
         skips = [x if keep is None else x * keep[..., None, None].to(x.dtype)]
         for down, blocks in zip(self.down, self.encoder[1:], strict=True):
             skips.append(blocks(down(skips[-1])))
+        skips[-1] = self.attention(self._with_recognition(skips[-1], image))
         summary = torch.cat([functional.adaptive_avg_pool2d(skip, 1) for skip in skips], 1).flatten(1)
         context = self.context(summary)[..., None, None].split(list(self.architecture.widths), 1)
         x = self.decoder[-1](skips[-1] + context[-1])

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from nightcc_cli.scenes.materials import facade, marked, material
+from nightcc_cli.arrays import Array
+from nightcc_cli.scenes.materials import facade, marked, material, restyle
 from nightcc_cli.scenes.world import Circuit, Light, Vector, World
 
 Rng = np.random.Generator
@@ -18,7 +19,7 @@ def _side(rng: Rng) -> int:
 
 
 def _circuit(rng: Rng) -> Circuit:
-    return (Circuit.SECOND, Circuit.THIRD, Circuit.ACCENT, Circuit.ACCENT)[rng.integers(4)]
+    return (Circuit.SECOND, Circuit.THIRD, Circuit.ACCENT, Circuit.SECOND_ACCENT)[rng.integers(4)]
 
 
 def _towards(start: Vector, end: Vector) -> Vector:
@@ -62,7 +63,7 @@ def _lamp_post(rng: Rng, world: World, at: Vector, circuit: Circuit, focus: floa
 def _wall_light(rng: Rng, world: World, on_wall: Vector, outward: Vector) -> None:
     """A shop window or sign that spills light, a floodlight aimed at the wall, or a bare lamp."""
     (x, y, z), choice = on_wall, rng.random()
-    gap = rng.uniform(0.5, 3) if choice > 0.4 else 0.5
+    gap = rng.uniform(0.5, 3) if choice > 0.4 else rng.uniform(0.3, 1.5)
     at = (x + outward[0] * gap, y, z + outward[2] * gap)
     if choice < 0.4:
         sign, length = material(rng, "white", 2, 0.7), rng.uniform(1, 5)
@@ -71,20 +72,39 @@ def _wall_light(rng: Rng, world: World, on_wall: Vector, outward: Vector) -> Non
             x, z, (0.2 if outward[0] else length, rng.uniform(0.6, 2.4), length if outward[0] else 0.2), sign, y - 1
         )
         circuit = Circuit.WINDOWS if rng.random() < 0.6 else _circuit(rng)
-        world.lights.append(Light(at, circuit, _spread(rng, 6, 90), outward, 0.7))
-    elif choice < 0.75:
+        world.lights.append(Light(at, circuit, _spread(rng, 4, 90), outward, max(0, rng.uniform(-0.7, 1.2))))
+    elif choice < 0.65:
         at = (at[0], 0.4, at[2])
         aim = _towards(at, (x, rng.uniform(2, 9), z))
         world.lights.append(Light(at, _circuit(rng), _spread(rng, 15, 250), aim, rng.uniform(0.5, 4)))
     else:
-        world.lights.append(Light(at, _circuit(rng), _spread(rng, 4, 60), bulb=0.12))
+        world.lights.append(Light(at, _circuit(rng), _spread(rng, 3, 80), bulb=max(0, rng.uniform(-0.15, 0.3))))
+
+
+def _frontage(rng: Rng, world: World, x: float, z: float, height: float, length: float) -> None:
+    """Relief on a wall that runs along z: a ground floor of its own, an awning, a door, or ledges."""
+    choice = rng.random()
+    if choice < 0.35:
+        world.stand(x, z, (0.3, rng.uniform(0.6, 3.5), length), facade(rng))
+    elif choice < 0.55:
+        size = (rng.uniform(1.5, 4), 0.4, rng.uniform(0.2, 0.8) * length)
+        world.stand(x, z, size, material(rng, "thing", 2, 0.2), rng.uniform(2.3, 3))
+    elif choice < 0.75:
+        world.stand(x, z, (0.2, 2.3, rng.uniform(1, 3)), material(rng, "thing", 1.5, 0.3))
+    else:
+        trim, jut = material(rng, "white stone grey dark"), rng.uniform(0.3, 2)
+        for level in np.linspace(3, height, rng.integers(1, 4)):
+            world.stand(x, z, (jut, 0.4, length), trim, level)
 
 
 def street(rng: Rng) -> World:
-    kerb, length = rng.uniform(2, 8), rng.uniform(30, 100)
+    kerb, length = rng.uniform(2, 9), rng.uniform(25, 110)
+    built, setback, ornate = rng.uniform(0.6, 1.2), 4 * rng.random() ** 3, rng.uniform(-0.5, 1)
+    frontage, storeys = rng.uniform(0.5, 1.2), rng.uniform(10, 30)
     front = kerb + rng.uniform(1, 6)
     eye = (rng.uniform(-kerb, kerb), _spread(rng, 1, 3) if rng.random() < 0.9 else rng.uniform(4, 15), 0)
-    world = World(eye, rng.normal(0, 0.45), rng.normal(0.03, 0.11), rng.uniform(0.35, 1), _spread(rng, 0.02, 0.6))
+    yaw = rng.normal(0, rng.uniform(0.15, 0.65))
+    world = World(eye, yaw, rng.normal(0.03, 0.11), rng.uniform(0.35, 1), _spread(rng, 0.01, 0.8))
     road, pavement = material(rng, "road", 4), material(rng, "pavement", 3)
     world.stand(
         0, 0, (900, 1, 900), marked(rng, road, "white white white cream", 4) if rng.random() < 0.65 else road, -1
@@ -93,20 +113,23 @@ def street(rng: Rng) -> World:
         world.stand(side * (kerb + 40), 0, (80, 0.12, 400), pavement)
         z = rng.uniform(-8, 2)
         while z < length:
-            depth = rng.uniform(7, 20) + z / 4
-            if rng.random() < 0.8:
-                size = (12, _spread(rng, 4, 25), depth)
-                world.stand(side * (front + 6 + rng.uniform(0, 0.6)), z + depth / 2, size, facade(rng))
+            depth = (rng.uniform(7, 20) + z / 4) * frontage
+            if rng.random() < built:
+                size, wall = (12, _spread(rng, 4, storeys), depth), front + setback * rng.random()
+                world.stand(side * (wall + 6), z + depth / 2, size, facade(rng))
+                if z < 30 and rng.random() < ornate:
+                    _frontage(rng, world, side * wall, z + depth / 2, size[1], depth)
             else:
                 _tree(rng, world, side * (front + rng.uniform(0, 5)), z + depth / 2)
             z += depth + 5 * rng.random() ** 3
     if rng.random() < 0.8:
         world.stand(rng.normal(0, 8), length + 5, (rng.uniform(20, 80), _spread(rng, 6, 35), 10), facade(rng))
-    height, focus, z, mixed = rng.uniform(3.5, 9), rng.uniform(0, 1.8), rng.uniform(-8, 8), rng.uniform(0.05, 0.7)
-    for _ in range(rng.integers(2, 7)):
-        circuit = Circuit(int(rng.integers(2, 4))) if rng.random() < mixed else Circuit.MAIN
+    height, focus, z, mixed = rng.uniform(3.5, 9), rng.uniform(0, 1.8), rng.uniform(-8, 8), rng.uniform(0.05, 0.8)
+    spacing = rng.uniform(6, 22)
+    for _ in range(rng.integers(1, 9)):
+        circuit = Circuit(rng.choice([2, 2, 2, 3, 3, 4])) if rng.random() < mixed else Circuit.MAIN
         _lamp_post(rng, world, (_side(rng) * kerb * rng.uniform(0.7, 1.05), height, z), circuit, focus)
-        z += rng.uniform(5, 18)
+        z += spacing * rng.uniform(0.5, 1.3)
     for _ in range(rng.integers(0, 6)):
         side = _side(rng)
         _wall_light(rng, world, (side * front, rng.uniform(1.3, 4), _spread(rng, 4, 35)), (-side, 0, 0))
@@ -206,7 +229,7 @@ def stage(rng: Rng) -> World:
         at = (rng.normal(0, 4), rng.uniform(2.5, 6), rng.uniform(0, 8) if number else 0)
         aim = _towards(at, (rng.normal(0, 1.5), 1, rng.uniform(4, 8)))
         world.lights.append(
-            Light(at, Circuit(rng.choice([1, 2, 4, 4])), _spread(rng, 15, 60), aim, _spread(rng, 2, 25), 0.1)
+            Light(at, Circuit(rng.choice([1, 2, 4, 5])), _spread(rng, 15, 60), aim, _spread(rng, 2, 25), 0.1)
         )
     return world
 
@@ -233,6 +256,8 @@ def close_up(rng: Rng) -> World:
     return world
 
 
-def random_world(rng: Rng) -> World:
+def random_world(rng: Rng, swatches_srgb: Array) -> World:
     layouts = (street, open_place, room, stage, close_up)
-    return layouts[rng.choice(len(layouts), p=(0.48, 0.22, 0.19, 0.04, 0.07))](rng)
+    world = layouts[rng.choice(len(layouts), p=(0.5, 0.19, 0.2, 0.03, 0.08))](rng)
+    restyle(world, rng, swatches_srgb)
+    return world

@@ -4,7 +4,8 @@ import colorsys
 
 import numpy as np
 
-from nightcc_cli.scenes.world import Material, Vector
+from nightcc_cli.arrays import Array
+from nightcc_cli.scenes.world import Material, Vector, World
 
 # Hue in degrees, saturation and value of the linear sRGB colour, each as a range.
 _HSV = {
@@ -18,6 +19,7 @@ _HSV = {
     "plaster": ((-15, 75), (0.15, 0.7), (0.2, 0.65)),
     "pastel": ((0, 360), (0.1, 0.5), (0.25, 0.75)),
     "leaf": ((55, 112), (0.5, 0.88), (0.05, 0.22)),
+    "evergreen": ((75, 150), (0.35, 0.85), (0.04, 0.3)),
     "earth": ((18, 45), (0.35, 0.78), (0.06, 0.35)),
     "skin": ((10, 24), (0.4, 0.7), (0.15, 0.65)),
     "paint": ((-140, 130), (0.55, 0.97), (0.1, 0.75)),
@@ -31,8 +33,18 @@ USES = {
     "wall": "white white white white cream cream pastel grey stone brick earth",
     "floor": "earth earth stone stone grey grey cream dark pastel",
     "thing": "paint paint paint paint white white grey grey dark earth pastel cream",
-    "tree": "leaf leaf leaf leaf leaf earth",
+    "tree": "leaf leaf leaf leaf evergreen evergreen earth",
     "curtain": "dark dark grey paint",
+}
+# For uses that can take any colour: how readily, and from what share of the swatches, dullest first.
+_PAINTABLE = {
+    "facade": (1, 0.7),
+    "wall": (0.6, 0.6),
+    "floor": (0.6, 0.7),
+    "thing": (1, 1),
+    "curtain": (1, 1),
+    "pavement": (0.5, 0.15),
+    "road": (0.35, 0.06),
 }
 
 
@@ -47,21 +59,24 @@ def material(rng: np.random.Generator, use: str, size: float = 2.0, picture_chan
     """A textured surface. `size` is about how many metres the texture spans."""
     return Material(
         colour(rng, use),
+        use,
         texture=int(rng.integers(1 << 24)),
         texture_size=size * rng.uniform(0.5, 3),
         grain=rng.uniform(0.5, 1.1) if use == "tree" else 0.8 * rng.random() ** 2,
         picture=rng.uniform(0.6, 1) if rng.random() < picture_chance else 0.25 * rng.random() ** 3,
         gloss=0 if use == "tree" else rng.random() ** 5,
+        bumps=rng.uniform(0.3, 2) if use == "tree" else 0.5 * rng.random() ** 4,
     )
 
 
 def facade(rng: np.random.Generator) -> Material:
     wall = material(rng, "facade", 6, picture_chance=0.2)
-    if rng.random() < 0.75:
+    if rng.random() < 0.8:
         wall.panel_srgb = colour(rng, "dark dark dark grey")
         wall.panel_period = (rng.uniform(1.8, 4.5), rng.uniform(2.6, 4))
         wall.panel_share = (rng.uniform(0.25, 0.75), rng.uniform(0.3, 0.65))
         wall.panels_lit = 0.6 * rng.random() ** 2
+        wall.panel_variety = max(0, rng.uniform(-0.4, 0.7))
         wall.panel_frame = max(0, rng.uniform(-0.06, 0.07))
     return wall
 
@@ -72,3 +87,27 @@ def marked(rng: np.random.Generator, surface: Material, use: str, period: float)
     surface.panel_period = (period * rng.uniform(0.4, 2), period * rng.uniform(0.4, 3))
     surface.panel_share = (0.03 + 0.5 * rng.random() ** 3, rng.uniform(0.3, 1.2))
     return surface
+
+
+def restyle(world: World, rng: np.random.Generator, swatches_srgb: Array) -> None:
+    """Give a place a character of its own, from drab to gaudy and from spotless to weathered.
+
+    With one style everywhere, a network learns what colour walls are, not how to tell paint from light.
+    `swatches_srgb` are linear colours, dullest first.
+    """
+    painted, boldness = rng.uniform(-0.3, 1.5), rng.uniform(0.2, 1.3)
+    wear = float(np.clip(rng.uniform(-0.3, 1.8), 0, 1))
+    glass = colour(rng, "dark") if rng.random() < 0.5 else None
+    for surface in {id(solid.material): solid.material for solid in world.solids}.values():
+        chance, share = _PAINTABLE.get(surface.use, (0, 0))
+        if rng.random() < min(painted, 1) * chance:
+            swatch = swatches_srgb[int(rng.random() * min(1, share * boldness) * len(swatches_srgb))]
+            keeps_level = surface.use in ("road", "pavement")
+            surface.srgb = tuple(swatch * (max(surface.srgb) / swatch.max() if keeps_level else rng.uniform(0.6, 1)))
+        if glass and surface.use == "facade":
+            surface.panel_srgb = glass
+        surface.grain *= 0.3 + 0.7 * wear
+        if rng.random() > wear:
+            surface.picture = surface.bumps = surface.panel_frame = 0
+            surface.texture = -1 - surface.texture
+        surface.gloss *= wear

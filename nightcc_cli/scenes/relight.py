@@ -8,8 +8,8 @@ from nightcc_cli.scenes.lamps import Lamps
 from nightcc_cli.scenes.render import Layers
 from nightcc_cli.scenes.world import Circuit
 
-_ROLES = ["sky", "main", "other", "other", "accent", "window"]
-_FESTIVE_ROLES = ["sky", "other", "accent", "accent", "accent", "window"]
+_ROLES = ["sky", "main", "other", "other", "accent", "accent", "window"]
+_FESTIVE_ROLES = ["sky", "other", "accent", "accent", "accent", "accent", "window"]
 _MOST_SKY_CHROMA = 0.7
 _UNLIT_WEIGHT = 0.2
 
@@ -34,7 +34,7 @@ def relight(layers: Layers, rng: np.random.Generator, bank: Lamps) -> tuple[Arra
     lamps = bank.draw(rng, roles)
     if rng.random() < 0.6:  # lamps that differ are the hard case, and chance alone gives too few
         lamps = max(lamps, bank.draw(rng, roles), key=lambda drawn: unit(drawn[: Circuit.ACCENT].sum(2)).var(0).sum())
-    shared = rng.random(len(Circuit)) < (1 if rng.random() < 0.1 else np.array([0.15, 0, 0.08, 0.08, 0.05, 0.03]))
+    shared = rng.random(len(Circuit)) < (1 if rng.random() < 0.1 else np.array([0.15, 0, 0.08, 0.08, 0.05, 0.05, 0.03]))
     lamps[shared] = lamps[Circuit.MAIN]
     lamps *= np.exp(rng.normal(0, 0.45, (len(Circuit), 1, 1)))
     image, light = mix(layers.seen, layers.falling, lamps, vary_surfaces(rng))

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightcc_cli.arrays import Array, resize
-from nightcc_cli.colour.spaces import REFERENCE
+from nightcc_cli.colour.spaces import SRGB_TO_BALANCED_REFERENCE
 from nightcc_cli.scenes.rays import cast
 from nightcc_cli.scenes.world import Circuit, Light, World
 
-_SRGB_TO_BALANCED = np.linalg.inv(REFERENCE.balanced_to()).astype(np.float32)
-_FAR = 2000.0
+_FAR, _NOISES = 2000.0, 96
 
 
 @dataclass
@@ -23,13 +22,19 @@ class Layers:
     glowing: Array  # H x W, 0..1: windows and signs
 
 
-def noise_textures(rng: np.random.Generator, count: int = 32) -> Array:
-    """Blotchy stand-ins for photographs, count x 64 x 64 x 3."""
+def as_texture(balanced_rgb: Array) -> Array:
+    return np.minimum(balanced_rgb / (balanced_rgb.mean() + 1e-12) / 4, 1).astype(np.float16)
 
-    def octave(cells: int) -> Array:
-        return resize(rng.normal(0, 0.4, (cells, cells, 1)) + rng.normal(0, 0.08, (cells, cells, 3)), (64, 64))
 
-    return np.stack([np.exp(octave(4) + octave(12) + octave(64) - 1.5) for _ in range(count)])
+def noise_textures(rng: np.random.Generator) -> Array:
+    """Blotchy or speckled textures, N x 64 x 64 x 3. Photographs may be added after them."""
+
+    def texture(colourfulness: float) -> Array:
+        cells = [(count, count) for count in (4, 12, 64)]
+        octaves = [rng.normal(0, 1, (*shape, 1)) + rng.normal(0, colourfulness, (*shape, 3)) for shape in cells]
+        return as_texture(np.exp(sum(resize(octave, (64, 64)) * rng.uniform(0, 0.65) for octave in octaves)))
+
+    return np.stack([texture(max(0, rng.uniform(-0.3, 0.3))) for _ in range(_NOISES)])
 
 
 def _floats(values: object) -> Array:
@@ -57,8 +62,8 @@ def _normals(offsets: Array, half_sizes: Array, rounded: Array) -> Array:
     return normals / np.sqrt(_dot(normals, normals) + 1e-20)
 
 
-def _surfaces(world: World, hit: Array, offsets: Array, normals: Array, textures: Array) -> tuple[Array, Array, Array]:
-    """Colour (3 x N), glow and gloss at each hit."""
+def _surfaces(world: World, hit: Array, offsets: Array, normals: Array, textures: Array) -> tuple[Array, ...]:
+    """Colour (3 x N), glow, gloss and bumpy normal at each hit."""
     materials = [solid.material for solid in world.solids]
 
     def per_pixel(name: str) -> Array:
@@ -66,14 +71,15 @@ def _surfaces(world: World, hit: Array, offsets: Array, normals: Array, textures
 
     u = np.where(np.abs(normals[0]) > 0.7, offsets[2], offsets[0])
     v = np.where(np.abs(normals[1]) > 0.7, offsets[2], -offsets[1])
-    pictures = textures[[material.texture % len(textures) for material in materials]].astype(np.float32) + 1e-3
-    pictures *= 0.25 / pictures.mean((1, 2, 3), keepdims=True)
-    side, size = pictures.shape[1], per_pixel("texture_size")
+    numbers = np.array([m.texture % (_NOISES if m.texture < 0 else len(textures)) for m in materials])
+    side, size = textures.shape[1], per_pixel("texture_size")
     column, row = (
         np.abs((x / size - 0.5) * side % (2 * side) - side).astype(np.int32).clip(0, side - 1) for x in (u, v)
     )
-    picture = np.minimum(pictures.reshape(-1, 3).take((hit * side + row) * side + column, 0).T, 1)
-    plain = _SRGB_TO_BALANCED @ per_pixel("srgb") * (4 * picture[1]) ** per_pixel("grain")
+    texels = textures.reshape(-1, 3).take((numbers[hit] * side + row) * side + column, 0)
+    picture = texels.T.astype(np.float32, order="C").clip(1e-3, 1)
+    tilted = normals + per_pixel("bumps") * 0.5 * np.sin(picture[1] * _floats([[23], [31], [41]]))
+    plain = SRGB_TO_BALANCED_REFERENCE @ per_pixel("srgb") * (4 * picture[1]) ** per_pixel("grain")
     colour = plain + (picture - plain) * per_pixel("picture")
 
     cell = np.stack([u, v]) / per_pixel("panel_period")
@@ -83,19 +89,21 @@ def _surfaces(world: World, hit: Array, offsets: Array, normals: Array, textures
     colour = np.where((beyond < 0).all(0), np.float32(0.55), colour)
     luck = np.abs(np.sin(np.floor(cell[0]) * 12.99 + np.floor(cell[1]) * 78.23 + hit.astype(np.float32))) * 437.58 % 1
     lit = panel & (luck < per_pixel("panels_lit"))
-    colour = np.where(panel, _SRGB_TO_BALANCED @ per_pixel("panel_srgb"), colour)
-    colour = np.where(lit, 0.3 + 0.6 * picture, colour)
-    return np.minimum(colour, 0.95), per_pixel("glow") + lit * (0.2 + 2 * (luck * 97 % 1) ** 2), per_pixel("gloss")
+    colour = np.where(panel, SRGB_TO_BALANCED_REFERENCE @ per_pixel("panel_srgb"), colour)
+    curtains = 1 + per_pixel("panel_variety") * np.sin(luck * 977) * _floats([[0.6], [0], [-1]])
+    colour = np.where(lit, (0.3 + 0.6 * picture * per_pixel("grain")) * curtains, colour)
+    glow = per_pixel("glow") + lit * (0.2 + 2 * (luck * 97 % 1) ** 2)
+    return np.minimum(colour, 0.95), glow, per_pixel("gloss"), tilted / np.sqrt(_dot(tilted, tilted) + 1e-20)
 
 
-def _glare(light: Light, eye: Array, rays: Array, solids: Array, haze: float) -> Array | float:
+def _glare(light: Light, eye: Array, rays: Array, solids: Array, core: float, haze: float) -> Array | float:
     """The lamp itself and its halo, if the eye can see it."""
     towards = _floats(light.position) - eye
     if not light.bulb or cast(eye, towards[:, None].copy(), solids, 0.98)[1][0] >= 0:
         return 0.0
     distance = float(np.linalg.norm(towards))
     off_axis = np.maximum(2 - 2 * (towards / distance) @ rays, 0) * (distance / light.bulb) ** 2
-    return min(light.power, 40) * ((off_axis < 1) + haze / (1 + off_axis) ** 1.25)
+    return min(light.power, 40) * (np.float32(core) * (off_axis < 1) + haze / (1 + off_axis) ** 1.25)
 
 
 def render(world: World, rng: np.random.Generator, textures: Array, shape: tuple[int, int], aspect: float) -> Layers:
@@ -107,31 +115,38 @@ def render(world: World, rng: np.random.Generator, textures: Array, shape: tuple
     sky, hit = hit < 0, np.maximum(hit, 0)
     points, struck = eye[:, None] + rays * reach, solids.T.take(hit, 1)
     normals = _normals(points - struck[:3], struck[3:6], struck[6])
-    colour, glow, gloss = _surfaces(world, hit, points - struck[:3], normals, textures)
+    lifted = points + 0.02 * normals
+    colour, glow, gloss, normals = _surfaces(world, hit, points - struck[:3], normals, textures)
     mirrored = rays - 2 * _dot(rays, normals) * normals
 
     falling, direct = np.zeros((2, len(Circuit), len(hit)), np.float32)
-    bounce, haze, shine = 0.01 + 0.1 * rng.random() ** 2, 0.12 * rng.random() ** 2, rng.uniform(8, 80)
+    bounce, haze, shine = 0.002 + 0.12 * rng.random() ** 2.5, 0.12 * rng.random() ** 2, rng.uniform(8, 80)
+    core = 10 ** min(0, rng.uniform(-2, 2))  # a preview leaves out the clipped part of a cell
     for light in world.lights:
         position = _floats(light.position)
-        paths = points + 0.02 * normals - position[:, None]
+        paths = lifted - position[:, None]
         squared = _dot(paths, paths)
         directions = paths / np.sqrt(squared + 1e-9)
         beam = np.maximum(_floats(light.aim) @ directions, 1e-3) ** light.focus + 0.03
-        arriving = light.power * beam / (squared + 0.3) * (cast(position, paths, solids, 1.0)[1] < 0)
+        # A broad source reaches part of the way into shadows.
+        shade = (cast(position, paths, solids, 1.0)[1] >= 0) * np.float32(min(1, rng.uniform(0, 5)))
+        arriving = light.power * beam / (squared + 0.3) * (1 - shade)
         lambert = arriving * np.maximum(-_dot(directions, normals), 0)
         falling[light.circuit] += lambert + bounce * light.power / (squared + 4) / (1 + light.focus / 2)
         highlight = gloss * lambert * np.exp(np.maximum(shine * (-_dot(directions, mirrored) - 1), -20))
-        direct[light.circuit] += highlight + _glare(light, eye, rays, solids, haze)
+        direct[light.circuit] += highlight + _glare(light, eye, rays, solids, core, haze)
 
     typical = float(np.median(falling.sum(0)[~sky])) if not sky.all() else 1.0
-    falling[Circuit.SKY] += world.ambient * typical * (0.65 + 0.35 * normals[1])
+    falling[Circuit.SKY] += world.ambient * typical * (0.65 + rng.uniform(0, 0.5) * (normals[1] - 0.3))
     falling *= ~sky
     clouds = resize(rng.normal(0, 0.3 * rng.random(), (7, 4)), (height, width)).ravel()
     direct[Circuit.SKY] += (
-        sky * np.exp(clouds - rng.uniform(0, 2) * rays[1]) * world.ambient * typical * rng.uniform(0.1, 0.8)
+        sky * np.exp(clouds - rng.uniform(0, 2) * rays[1]) * world.ambient * typical * rng.uniform(0.05, 0.8)
     )
     seen = falling[:, None] * colour + direct[:, None]
+    if rng.random() < 0.4:  # the sky in view need not be the colour of the whole sky
+        drift = rng.normal(0, 0.5) * rays[1] + rng.normal(0, 0.15)
+        seen[Circuit.SKY] *= np.exp(sky * drift * _floats([[1], [0], [-1]]))
     seen[Circuit.WINDOWS] += colour * (glow * ~sky * typical**0.5 * 0.6)
 
     def pixels(samples: Array) -> Array:

@@ -16,23 +16,27 @@ class Circuit(IntEnum):
     SECOND = 2
     THIRD = 3
     ACCENT = 4
-    WINDOWS = 5
+    SECOND_ACCENT = 5
+    WINDOWS = 6
 
 
 @dataclass
 class Material:
     srgb: Vector  # linear
-    texture: int = 0
+    use: str
+    texture: int = 0  # picks a photograph, or if negative some noise
     texture_size: float = 2.0
     grain: float = 0.3  # how much the texture's brightness shows
     picture: float = 0.0  # how much the texture's own colours replace `srgb`
     gloss: float = 0.0
+    bumps: float = 0.0  # how far the texture tilts the surface
     glow: float = 0.0
     # A grid of panels in a second colour: windows, tiles or road marks.
     panel_srgb: Vector = (0.0, 0.0, 0.0)
     panel_period: tuple[float, float] = (1.0, 1.0)
     panel_share: tuple[float, float] = (0.0, 0.0)
     panels_lit: float = 0.0
+    panel_variety: float = 0.0  # how much lit panels differ in warmth
     panel_frame: float = 0.0  # width of a pale border, as a share of the period
 
 

@@ -1,8 +1,10 @@
 """Variations on real photographs, among them the paper's Night Augmentation. Images are H x W x 3, reference RGB."""
 
 import numpy as np
+import torch
+from torch.nn import functional
 
-from nightcc_cli.arrays import Array, Box, resize
+from nightcc_cli.arrays import Array, resize
 from nightcc_cli.colour.chroma import unit, von_kries_gains
 from nightcc_cli.colour.spaces import REFERENCE_DAYLIGHT
 from nightcc_cli.scenes.lamps import Lamps
@@ -20,9 +22,12 @@ def random_box(rng: Rng) -> Array:
 
 
 def crop(image: Array, shares: Array, size: int) -> Array:
-    left, top, right, bottom = shares * (image.shape[1::-1] * 2)
-    box: Box = (left, top, right, bottom)
-    return resize(image, (size, size), box)
+    """Resampled by torch, which is several times as fast as `resize` on images this small."""
+    left, top = (shares[:2] * image.shape[1::-1]).astype(int)
+    right, bottom = np.ceil(shares[2:] * image.shape[1::-1]).astype(int)
+    part = torch.from_numpy(np.atleast_3d(image[top:bottom, left:right]).astype(np.float32))[None].movedim(3, 1)
+    square = functional.interpolate(part, size, mode="bilinear", antialias=max(part.shape[2:]) > size)
+    return square.movedim(1, 3).numpy().reshape(size, size, *image.shape[2:])
 
 
 def white_balance(image: Array, light: Array) -> Array:
@@ -64,6 +69,15 @@ def night_augmentation(balanced: Array, rng: Rng, bank: Lamps) -> tuple[Array, A
     identity = np.eye(3, dtype=np.float32)
     image, light = _light_up(balanced, gaussian_pools(rng, count, len(balanced)), gains[..., None] * identity, identity)
     return add_read_noise(image, rng), light
+
+
+def cast_relight(balanced: Array, rng: Rng, bank: Lamps, falling: Array) -> tuple[Array, Array]:
+    """The pools and shadows of a rendered scene's strongest circuits, thrown on a photograph."""
+    fields = falling[np.sqrt(falling).sum((1, 2)).argsort()[-3:]]
+    total = fields.sum(0)
+    level = float(np.sqrt(total).mean()) ** 2 + 1e-12
+    fields = (fields + 0.01 * level) / (total + 0.3 * level) ** rng.uniform(0.2, 0.7)  # the photo has shading already
+    return _light_up(balanced, fields, bank.draw(rng, ["accent", "other", "main"]), vary_surfaces(rng))
 
 
 def spectral_relight(balanced: Array, rng: Rng, bank: Lamps, count: int) -> tuple[Array, Array]:

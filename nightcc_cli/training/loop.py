@@ -149,6 +149,7 @@ def fit(network: UNet, stream: Stream, judge: Callable[[UNet], Metrics], run: Ru
             progress.record(judge(learner.teacher))
         cuda = device.type == "cuda"
         workers = min(machine.cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")) - 1, 16) if cuda else 0
+        stream.lanes = max(workers, 1)
         batches = torch.utils.data.DataLoader(
             stream, None, sampler=range(progress.step, recipe.steps), num_workers=workers, pin_memory=cuda
         )

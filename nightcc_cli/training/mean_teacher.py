@@ -12,13 +12,15 @@ from nightcc_cli.estimate.unet import UNet, unit
 from nightcc_cli.training import losses, masking
 from nightcc_cli.training.muon import Muon
 from nightcc_cli.training.recipe import Recipe
+from nightcc_cli.training.replay import Batch, Replayed
 
 
 @torch.no_grad()
-def update_teacher(teacher: torch.nn.Module, student: torch.nn.Module, momentum: float) -> None:
+def update_teacher(teacher: torch.nn.Module, student: torch.nn.Module, momentum: float | Tensor) -> None:
     """Equation 1."""
+    share = 1 - momentum
     for average, latest in zip(teacher.parameters(), student.parameters(), strict=True):
-        average.lerp_(latest, 1 - momentum)
+        average.lerp_(latest, share)
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
@@ -42,43 +44,52 @@ class MeanTeacher:
         for name, weight in self.student.named_parameters():
             is_hidden = recipe.optimiser == "muon" and weight.ndim > 1 and not name.startswith(("stem", "head"))
             (hidden if is_hidden else others).append(weight)
-        self.optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, recipe.learning_rate)]
+        # What changes from step to step is held in tensors, which a CUDA graph reads afresh.
+        rate, self._momentum = torch.zeros((), device=device), torch.zeros((), device=device)
+        self._masking_rng = np.random.default_rng(recipe.seed)
+        replayed = device.type == "cuda" and not (recipe.masking or distributed.is_initialized())
+        self._learn = Replayed(self._descend) if replayed else self._descend
+        self.optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.Adam(others, rate, capturable=device.type == "cuda")
+        ]
         if hidden:
-            self.optimisers.append(Muon(hidden, recipe.learning_rate, recipe.weight_decay))
+            self.optimisers.append(Muon(hidden, rate, recipe.weight_decay))
 
-    def step(self, step: int, batch: dict[str, Tensor]) -> Tensor:
+    def step(self, step: int, batch: Batch) -> Tensor:
         """Learn from one batch, and return its loss (equations 2 and 11)."""
-        batch = {name: tensor.to(self.device, non_blocking=True) for name, tensor in batch.items()}
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"].fill_(learning_rate(self.recipe, step))
+        # A teacher that starts from random weights must forget them quickly.
+        self._momentum.fill_(min(self.recipe.momentum, 1 if "night" in batch else step / (step + 10)))
+        self._masking_rng = np.random.default_rng([self.recipe.seed, step])
+        return self._learn({name: tensor.to(self.device, non_blocking=True) for name, tensor in batch.items()})
+
+    def _descend(self, batch: Batch) -> Tensor:
         with training_precision(self.device):
             prediction = self.student(batch["image"])
             target = self._anchor(batch["image"]).light if self._anchor else batch["light"]
             loss = losses.supervised_loss(batch["image"], prediction.light, target, batch["weight"])
             if "night" in batch:
-                loss = loss + self.recipe.night_weight * self._night_loss(step, batch)
+                loss = loss + self.recipe.night_weight * self._night_loss(batch)
         self.student.zero_grad()
         (loss + losses.error_loss(prediction, batch["light"], batch["weight"])).backward()
         if distributed.is_initialized():
             self._share_gradients()
         torch.nn.utils.clip_grad_norm_(self.student.parameters(), 30)
         for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = learning_rate(self.recipe, step)
             with training_precision(self.device):
                 optimiser.step()
-        # A teacher that starts from random weights must forget them quickly.
-        warm = 1 if "night" in batch else step / (step + 10)
-        update_teacher(self.teacher, self.student, min(self.recipe.momentum, warm))
+        update_teacher(self.teacher, self.student, self._momentum)
         return loss.detach()
 
-    def _night_loss(self, step: int, batch: dict[str, Tensor]) -> Tensor:
+    def _night_loss(self, batch: Batch) -> Tensor:
         night, keep = batch["night"], None
         with torch.no_grad():
             light = self.teacher(night).light
             doubt = light_uncertainty(self.teacher, night, light) if self.recipe.uncertainty else 0 * light[:, 0]
             if self.recipe.masking:
                 sensitivities = masking.sensitivity(*(self.student.features(batch[n]) for n in ("day", "day_as_night")))
-                keep = masking.channels_to_keep(
-                    sensitivities, len(night), np.random.default_rng([self.recipe.seed, step])
-                )
+                keep = masking.channels_to_keep(sensitivities, len(night), self._masking_rng)
         answer = self.student(batch["night_for_student"], keep).light
         return losses.unsupervised_loss(night * batch["tint"], answer, unit(light * batch["tint"]), doubt)
 

@@ -14,9 +14,9 @@ from nightcc_cli.colour.spaces import REFERENCE_DAYLIGHT
 from nightcc_cli.scenes.lamps import Lamps
 from nightcc_cli.scenes.layouts import random_world
 from nightcc_cli.scenes.relight import relight
-from nightcc_cli.scenes.render import Layers, noise_textures, render
+from nightcc_cli.scenes.render import Layers, as_texture, noise_textures, render
 from nightcc_cli.scenes.sensor import add_read_noise, expose
-from nightcc_cli.training import augment
+from nightcc_cli.training import augment, remix
 from nightcc_cli.training.recipe import Recipe
 
 Rng = np.random.Generator
@@ -45,11 +45,11 @@ def to_tensor(images: Sequence[Array]) -> Tensor:
 
 def textures_from(photos: Sequence[Photo]) -> Array:
     """White-balanced photographs, and some noise, to paste on generated scenes."""
-    textures = list(noise_textures(np.random.default_rng(0)).astype(np.float16))
+    textures = list(noise_textures(np.random.default_rng(0)))
     for photo in photos[:: len(photos) // _MOST_TEXTURES + 1]:
         texture = resize(augment.white_balance(photo.image, photo.filled_light()), (64, 64))
         texture[texture[..., 1] == 0] = texture.mean((0, 1))
-        textures.append(np.minimum(texture / (texture.mean() + 1e-12) / 4, 2).astype(np.float16))
+        textures.append(as_texture(texture))
     return np.stack(textures)
 
 
@@ -66,6 +66,8 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
         self.recipe, self.size, self.labelled, self.unlabelled, self.rank = recipe, size, labelled, unlabelled, rank
         self.lamps = lamps or Lamps()
         self.textures = textures_from(labelled if recipe.rendered else ())
+        # Processes that take steps in turn each get a lane of scenes, or every one would have to render them all.
+        self.lanes = 1
         self._scenes: dict[int, Layers] = {}
 
     def fingerprint(self) -> str:
@@ -77,11 +79,12 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
     def __getitem__(self, step: int) -> dict[str, Tensor]:
         recipe, rng = self.recipe, np.random.default_rng([self.recipe.seed, self.rank, 0, step])
         rendered = round(recipe.batch_size * recipe.rendered) if self.labelled else recipe.batch_size
-        oldest = step * rendered // _RELIGHTS_A_SCENE
+        oldest = step // self.lanes * rendered // _RELIGHTS_A_SCENE * self.lanes + step % self.lanes
         self._scenes = {number: scene for number, scene in self._scenes.items() if number >= oldest}
-        in_play = min(_SCENES_IN_PLAY, 1 + recipe.steps * rendered // 8)
-        samples = [self.generated(rng, oldest + int(rng.integers(in_play))) for _ in range(rendered)]
-        samples += [self._real(rng) for _ in range(recipe.batch_size - rendered)]
+        in_play = min(_SCENES_IN_PLAY, 1 + recipe.steps * max(rendered, 1) // 8)
+        scenes = oldest + self.lanes * rng.integers(in_play, size=recipe.batch_size)
+        samples = [self._rendered(rng, number) for number in scenes[:rendered]]
+        samples += [self._real(rng, number) for number in scenes[rendered:]]
         images, lights, weights = zip(*(self._finish(sample, rng) for sample in samples), strict=True)
         batch = {"image": images, "light": lights, "weight": weights}
         if self.unlabelled and step >= recipe.night_from:
@@ -91,40 +94,60 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
             batch["day_as_night"] = tuple(augment.night_augmentation(image, rng, self.lamps)[0] for image in day)
         return {name: to_tensor(arrays) for name, arrays in batch.items()}
 
-    def generated(self, rng: Rng, number: int) -> Sample:
-        """Scene `number` under random lamps, with clipped pixels masked as a preview's are."""
+    def _scene(self, number: int) -> Layers:
         if number not in self._scenes:
             own = np.random.default_rng([self.recipe.seed, self.rank, 1, number])
-            aspect = own.choice([1.5, 1.5, 1.5, 1.33, 1.78, 0.7])
-            self._scenes[number] = render(random_world(own), own, self.textures, (self.size, self.size), aspect)
-        image, light, weight = relight(self._scenes[number], rng, self.lamps)
+            world, aspect = random_world(own, self.lamps.swatches_srgb), own.choice([1.5, 1.5, 1.5, 1.33, 1.78, 0.7])
+            self._scenes[number] = render(world, own, self.textures, (self.size, self.size), aspect)
+        return self._scenes[number]
+
+    def _rendered(self, rng: Rng, scene: int) -> Sample:
+        """A scene under random lamps, with clipped pixels masked as a preview's are."""
+        image, light, weight = relight(self._scene(scene), rng, self.lamps)
         image = expose(image, 10 ** rng.uniform(-1.5, -0.35))
         peak = channel_max(image)
-        weight = weight * np.clip(peak / (0.1 * peak.mean() + 1e-12), 0.2, 1)
+        weight = weight * np.clip(peak / (0.05 * np.sqrt(peak).mean() ** 2 + 1e-12), 0.2, 1)
         return add_read_noise(image * (peak < 1)[..., None], rng), light, weight
 
-    def _real(self, rng: Rng) -> Sample:
-        recipe, photo = self.recipe, self.labelled[int(rng.integers(len(self.labelled)))]
-        box, side = augment.random_box(rng), (self.size, self.size)
+    def _cropped(self, rng: Rng) -> Sample:
+        photo, box = self.labelled[int(rng.integers(len(self.labelled)))], augment.random_box(rng)
         if photo.light.size == 3:
-            light, weight = photo.light, np.ones(side, np.float32)
+            light, weight = photo.light, np.ones((self.size, self.size), np.float32)
         else:
             known = channel_max(photo.light) > 0
             if not augment.crop(known, box, self.size).any():  # the crop missed a sparse label
                 box = np.array([0.0, 0, 1, 1])
             light, weight = augment.crop(photo.filled_light(), box, self.size), augment.crop(known, box, self.size)
-        image = augment.crop(photo.image, box, self.size)
-        weight = weight * (image[..., 1] > 0)
+        return augment.crop(photo.image, box, self.size), light, weight
+
+    def _remixed(self, balanced: Array, rng: Rng) -> Array:
+        for _ in range(rng.choice([0, 0, 1, 2])):
+            balanced = remix.paste(balanced, augment.white_balance(*self._cropped(rng)[:2]), rng)
+        for _ in range(rng.choice([0, 0, 0, 1, 2])):
+            balanced = remix.paint(balanced, self.lamps.swatches_srgb, rng)
+        return balanced
+
+    def _relit(self, balanced: Array, rng: Rng, scene: int) -> tuple[Array, Array]:
+        if rng.random() < 0.2:
+            image, light = augment.cast_relight(balanced, rng, self.lamps, self._scene(scene).falling)
+        else:
+            image, light = augment.spectral_relight(balanced, rng, self.lamps, rng.choice([1, 1, 1, 1, 2, 2, 3]))
+        return add_read_noise(image, rng) if rng.random() < 0.5 else image, light
+
+    def _real(self, rng: Rng, scene: int) -> Sample:
+        recipe, (image, light, weight) = self.recipe, self._cropped(rng)
+        gains = augment.white_balance(np.ones(3, np.float32), light)
+        balanced = self._remixed(image * gains, rng) if recipe.relit else image * gains
         draw = rng.random() * (1 - recipe.rendered)
         if draw < recipe.night_augmented:
-            image, light = augment.night_augmentation(augment.white_balance(image, light), rng, self.lamps)
+            image, light = augment.night_augmentation(balanced, rng, self.lamps)
         elif draw < recipe.night_augmented + recipe.relit:
-            count = int(rng.choice([1, 1, 1, 2, 2, 3]))
-            balanced = augment.white_balance(image, light)
             if rng.random() < 0.12:
                 balanced, weight = augment.patchwork(rng, self.size), np.ones_like(weight)
-            image, light = augment.spectral_relight(balanced, rng, self.lamps, count)
-            image = add_read_noise(image, rng) if rng.random() < 0.5 else image
+            image, light = self._relit(balanced, rng, scene)
+        else:
+            image = balanced / gains
+        weight = weight * (image[..., 1] > 0)
         if rng.random() < 0.3:
             image = image * (channel_max(image) < image.max() * rng.uniform(0.5, 1))[..., None]
         return image, np.broadcast_to(light, image.shape), weight

@@ -15,10 +15,10 @@ from nightcc_cli.estimate.unet import UNet
 from nightcc_cli.scenes.lamps import Lamps
 from nightcc_cli.training.losses import labelled_mean
 from nightcc_cli.training.recipe import Recipe
+from nightcc_cli.training.replay import Batch
 from nightcc_cli.training.stream import Photo, Stream, to_tensor
 
 Item = TypeVar("Item")
-Batch = dict[str, Tensor]
 _SEED = 2**40  # beyond any seed that a run can be given
 _MOST_REAL, _PIXELS_A_PASS = 1000, 1 << 17
 
