@@ -173,7 +173,8 @@ class UNet(nn.Module):
     def _with_recognition(self, x: Tensor, image: Tensor) -> Tensor:
         if self.recogniser:
             for project, features in zip(self.recognised, self.recogniser(_as_picture(image)), strict=True):
-                x = x + 0.3 * functional.interpolate(project(features).movedim(-1, 1), x.shape[2:])
+                projected = project(functional.dropout(features, 0.3, self.training))
+                x = x + 0.3 * functional.interpolate(projected.movedim(-1, 1), x.shape[2:])
         return x
 
     def features(self, image: Tensor) -> Tensor:

@@ -15,8 +15,8 @@ Rng = np.random.Generator
 
 
 def random_box(rng: Rng) -> Array:
-    """Left, top, right and bottom of a crop, as shares of the frame."""
-    sides = np.minimum(rng.uniform(0.45, 1.25) * rng.uniform(0.85, 1.15, 2), 1)
+    """Left, top, right and bottom of a crop, as shares of the frame. Many are whole, and so as sharp as a preview."""
+    sides = np.minimum(rng.uniform(0.45, 1.4) * rng.uniform(0.85, 1.15, 2), 1)
     corner = (1 - sides) * rng.random(2)
     return np.concatenate([corner, np.minimum(corner + sides, 1)])
 

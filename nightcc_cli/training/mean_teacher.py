@@ -36,8 +36,8 @@ class MeanTeacher:
 
     def __init__(self, network: UNet, recipe: Recipe, device: torch.device) -> None:
         self.recipe, self.device = recipe, device
-        self.student = copy.deepcopy(network).to(device).requires_grad_()
-        self.teacher = copy.deepcopy(self.student).requires_grad_(False)
+        self.student = copy.deepcopy(network).to(device).requires_grad_().train()
+        self.teacher = copy.deepcopy(self.student).requires_grad_(False).eval()
         self._anchor = copy.deepcopy(self.teacher) if recipe.anchored else None
         hidden: list[Tensor] = []
         others: list[Tensor] = []
@@ -62,6 +62,7 @@ class MeanTeacher:
         # A teacher that starts from random weights must forget them quickly.
         self._momentum.fill_(min(self.recipe.momentum, 1 if "night" in batch else step / (step + 10)))
         self._masking_rng = np.random.default_rng([self.recipe.seed, step])
+        torch.default_generator.manual_seed(self.recipe.seed + step)  # for dropout, so that resuming is exact
         return self._learn({name: tensor.to(self.device, non_blocking=True) for name, tensor in batch.items()})
 
     def _descend(self, batch: Batch) -> Tensor:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
+from nightcc_cli.arrays import Array, resize
 from nightcc_cli.colour.spaces import SRGB_TO_BALANCED_REFERENCE
 
 Rng = np.random.Generator
@@ -15,6 +15,13 @@ def _region(rng: Rng, size: int) -> Array:
     cos, sin = np.float32(np.cos(turn)), np.float32(np.sin(turn))
     u, v = (x.T * cos + y * sin) / rng.uniform(0.08, 0.55), (y * cos - x.T * sin) / rng.uniform(0.08, 0.55)
     return (u * u + v * v < 1 if rng.random() < 0.3 else (abs(u) < 1) & (abs(v) < 1))[..., None]
+
+
+def reshade(balanced: Array, rng: Rng) -> Array:
+    """With other contrast and shading. No colour changes."""
+    level = balanced[..., 1:2] / (balanced[..., 1].mean() + 1e-12) + 0.02
+    shading = np.exp(resize(rng.normal(0, 0.3, (3, 3, 1)), balanced.shape))
+    return balanced * (level ** rng.normal(0, 0.2) * shading)
 
 
 def paste(balanced: Array, other: Array, rng: Rng) -> Array:

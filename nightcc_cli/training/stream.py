@@ -83,9 +83,9 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
         self._scenes = {number: scene for number, scene in self._scenes.items() if number >= oldest}
         in_play = min(_SCENES_IN_PLAY, 1 + recipe.steps * max(rendered, 1) // 8)
         scenes = oldest + self.lanes * rng.integers(in_play, size=recipe.batch_size)
-        samples = [self._rendered(rng, number) for number in scenes[:rendered]]
-        samples += [self._real(rng, number) for number in scenes[rendered:]]
-        images, lights, weights = zip(*(self._finish(sample, rng) for sample in samples), strict=True)
+        samples = [self._finish(self._rendered(rng, number), rng, 0.02) for number in scenes[:rendered]]
+        samples += [self._finish(self._real(rng, number), rng, 0.2) for number in scenes[rendered:]]
+        images, lights, weights = zip(*samples, strict=True)
         batch = {"image": images, "light": lights, "weight": weights}
         if self.unlabelled and step >= recipe.night_from:
             batch |= self._night(rng)
@@ -125,7 +125,7 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
             balanced = remix.paste(balanced, augment.white_balance(*self._cropped(rng)[:2]), rng)
         for _ in range(rng.choice([0, 0, 0, 1, 2])):
             balanced = remix.paint(balanced, self.lamps.swatches_srgb, rng)
-        return balanced
+        return remix.reshade(balanced, rng)
 
     def _relit(self, balanced: Array, rng: Rng, scene: int) -> tuple[Array, Array]:
         if rng.random() < 0.2:
@@ -152,12 +152,13 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
             image = image * (channel_max(image) < image.max() * rng.uniform(0.5, 1))[..., None]
         return image, np.broadcast_to(light, image.shape), weight
 
-    def _finish(self, sample: Sample, rng: Rng) -> Sample:
+    def _finish(self, sample: Sample, rng: Rng, turn_chance: float) -> Sample:
         image, light = augment.miscalibrate(*sample[:2], rng)
         if rng.random() < 0.15:
             augment.mask_a_patch(image, rng)
-        step = 1 if rng.random() < 0.5 else -1
-        return image[:, ::step], light[:, ::step], sample[2][:, ::step]
+        step, turns = 1 if rng.random() < 0.5 else -1, int(rng.integers(1, 4)) if rng.random() < turn_chance else 0
+        image, light, weight = (np.rot90(array[:, ::step], turns) for array in (image, light, sample[2]))
+        return image, light, weight
 
     def _night(self, rng: Rng) -> dict[str, tuple[Array, ...]]:
         """What the teacher sees, the tint, and what the student sees: the same, tinted and noisy."""
