@@ -159,3 +159,13 @@ def test_measured_lights_are_drawn(tmp_path):
         NightccError, match=r"lamps\.csv needs a header, then comma-separated rows that end in 81 numbers"
     ):
         read_measurements(tmp_path)
+
+
+def test_measured_reflectances_colour_the_scenes(tmp_path):
+    rows = [",".join(["name", *["nm"] * 81]), *[",".join(["grey card", *["0.18"] * 81])] * 300]
+    (tmp_path / "reflectances.csv").write_text("\n".join(rows))
+    lamps = Lamps(read_measurements(tmp_path))
+    assert lamps.swatches_srgb[:300] == pytest.approx(0.18, abs=1e-3)
+    drawn = lamps.draw(np.random.default_rng(0), ["main", "accent", "sky"] * 100)
+    assert drawn.sum(2).min() > 0
+    assert np.abs(drawn).max() < 50

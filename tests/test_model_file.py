@@ -14,7 +14,7 @@ from conftest import TINY, contents, nightcc
 
 from nightcc_cli import NightccError, load_model
 from nightcc_cli.estimate.model_file import read_model, read_tensors
-from nightcc_cli.estimate.unet import UNet
+from nightcc_cli.estimate.unet import Architecture, UNet
 from nightcc_cli.training.mean_teacher import MeanTeacher
 from nightcc_cli.training.recipe import Recipe
 
@@ -40,6 +40,8 @@ def altered(model, weights=None, architecture=None, **facts):
         (lambda model: altered(model, architecture={"size": 1 << 20}), "out of range"),
         (lambda model: altered(model, architecture={"blocks": 10**9}), "out of range"),
         (lambda model: altered(model, architecture={"widths": [2048] * 4, "blocks": 8}), "do not fit"),
+        (lambda model: altered(model, architecture={"attention": 1}), "multiple of 32"),
+        (lambda model: altered(model, architecture={"recogniser": True}), "do not fit"),
         (lambda model: altered(model, {"stem.bias": np.full(8, np.nan, "f2")}), "not numbers"),
     ],
 )
@@ -54,16 +56,20 @@ def test_a_bad_model_stops_the_run_with_one_message(raws, tmp_path):
     assert (len(result.stderr.splitlines()), contents(tmp_path / "out")) == (1, {})
 
 
-def test_format_1_model_gives_the_same_light():
-    result = load_model(RELEASED / "model-1.safetensors", device="cpu").correct_array(
-        dngs.seen(dngs.chart()), dngs.XYZ_TO_CAMERA
+@pytest.mark.parametrize("version", [1, 2])
+def test_released_models_give_the_same_light(version):
+    path = RELEASED / f"model-{version}.safetensors"
+    result = load_model(path, device="cpu").correct_array(dngs.seen(dngs.chart()), dngs.XYZ_TO_CAMERA)
+    assert json.loads(nightcc("info", path, "--json").stdout)["format_version"] == version
+    assert result.light[[10, 80], [20, 120]] == pytest.approx(
+        np.load(RELEASED / f"model-{version}-light.npy"), abs=1e-3
     )
-    assert result.light[[10, 80], [20, 120]] == pytest.approx(np.load(RELEASED / "model-1-light.npy"), abs=1e-3)
 
 
-def test_format_1_checkpoint_opens_whole():
-    tensors, facts = read_tensors(RELEASED / "checkpoint-1.safetensors", "checkpoint")
-    learner = MeanTeacher(UNet(TINY), Recipe(), torch.device("cpu"))
+@pytest.mark.parametrize(("version", "architecture"), [(1, TINY), (2, Architecture(8, (32,), lights=3, attention=1))])
+def test_released_checkpoints_open_whole(version, architecture):
+    tensors, facts = read_tensors(RELEASED / f"checkpoint-{version}.safetensors", "checkpoint")
+    learner = MeanTeacher(UNet(architecture), Recipe(), torch.device("cpu"))
     learner.restore(tensors)
     restored = learner.state()
     assert all(restored[name].equal(tensor) for name, tensor in tensors.items() if not name.startswith("best."))

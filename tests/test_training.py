@@ -11,11 +11,14 @@ import dngs
 import numpy as np
 import pytest
 import safetensors.numpy
-from conftest import contents, nightcc, spawn
+import safetensors.torch
+from conftest import TINY_RECOGNISING, contents, nightcc, spawn
 
-from nightcc_cli.estimate.model_file import read_model
+from nightcc_cli.estimate.model_file import Model, read_model, read_tensors, save_model
+from nightcc_cli.estimate.unet import UNet
+from nightcc_cli.settings import shipped_model
 from nightcc_cli.training.recipe import Recipe
-from nightcc_cli.training.stream import Stream
+from nightcc_cli.training.stream import Photo, Stream
 
 WALL = np.array([1.5, 1, 0.6])  # every scene is this colour, which misleads grey-world but can be learned
 
@@ -74,9 +77,13 @@ def test_from_scratch_with_a_labelled_fraction(labelled, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-def test_resume_is_exact_after_ctrl_c_and_a_kill(labelled, tiny_model, tmp_path):
+def test_resume_is_exact_after_ctrl_c_and_a_kill(labelled, tmp_path):
+    network, start = UNet(TINY_RECOGNISING), tmp_path / "start.safetensors"
+    network.recogniser = read_model(shipped_model()).network.recogniser
+    save_model(Model(network, []), start)
+
     def command(name):
-        sources = ("--labeled", labelled, "--unlabeled", labelled, "--init", tiny_model)
+        sources = ("--labeled", labelled, "--unlabeled", labelled, "--init", start)
         return "train", *sources, "-o", tmp_path / name, "--steps", 60, "--batch-size", 4, "--validate-every", 5
 
     assert spawn(*command("whole.safetensors")).wait() == 0
@@ -92,6 +99,21 @@ def test_resume_is_exact_after_ctrl_c_and_a_kill(labelled, tiny_model, tmp_path)
     assert "resuming from step" in spawn(*command("parts.safetensors"), "--resume").communicate()[1]
     assert same_weights(tmp_path / "whole.safetensors", tmp_path / "parts.safetensors")
     assert metrics(tmp_path / "whole.safetensors") == metrics(tmp_path / "parts.safetensors")
+    trained = read_model(tmp_path / "whole.safetensors").network
+    assert not same_weights(start, tmp_path / "whole.safetensors")
+    assert all(a.equal(b) for a, b in zip(trained.buffers(), network.buffers(), strict=True))
+
+
+def test_a_run_begun_at_format_1_resumes(labelled, tiny_model, tmp_path, monkeypatch):
+    command = ("train", "--labeled", labelled, "--init", tiny_model, "--steps", 3, "-o", tmp_path / "m.safetensors")
+    with monkeypatch.context() as patch:
+        patch.setattr("nightcc_cli.training.train.finish", lambda *_: sys.exit(9))
+        nightcc(*command, status=9)
+    checkpoint = tmp_path / "m.run/checkpoint.safetensors"
+    tensors, facts = read_tensors(checkpoint, "checkpoint")
+    del facts["run"]["attention"], facts["run"]["recogniser"]
+    checkpoint.write_bytes(safetensors.torch.save(tensors, {"nightcc": json.dumps(facts | {"format_version": 1})}))
+    assert "resuming from step 3" in nightcc(*command, "--resume").stderr
 
 
 def test_two_ranks_under_torchrun(labelled, tiny_model, tmp_path):
@@ -146,8 +168,6 @@ def test_adapt_needs_only_the_shots(raws, tiny_model, tmp_path, monkeypatch):
 
 
 def test_adapt_keeps_the_starting_model_if_it_got_worse(tmp_path):
-    from nightcc_cli.settings import shipped_model
-
     for number in range(4):
         dngs.write(tmp_path / f"in/{number}.dng", dngs.clutter(0) * dngs.TUNGSTEN)
     out = tmp_path / "m.safetensors"
@@ -157,10 +177,36 @@ def test_adapt_keeps_the_starting_model_if_it_got_worse(tmp_path):
     assert read_model(out).record[-1]["photos"]["unlabelled"] == 1
 
 
-def test_generated_batches_are_sound_and_repeatable():
-    stream = Stream(Recipe(batch_size=16, seed=3), 32, [])
+def test_loader_processes_do_not_render_the_same_scenes(monkeypatch):
+    from nightcc_cli.training import stream as module
+
+    render, eyes = module.render, []
+    monkeypatch.setattr(module, "render", lambda world, *rest: eyes.append(world.eye) or render(world, *rest))
+    for lane in range(3):
+        stream = Stream(Recipe(steps=30, batch_size=8), 16, [])
+        stream.lanes = 3
+        for step in range(lane, 30, 3):
+            stream[step]
+    assert len(set(eyes)) == len(eyes) < 30 * 8 / 2
+
+
+def test_remixed_photos_keep_their_label():
+    light = np.float32([[[0.8, 0.57, 0.19]]])
+    other = np.float32([[[0.3, 0.7, 0.65]]])
+    greys = [Photo(np.ones((32, 32, 1), "f4") * colour, colour) for colour in (light, other)]
+    batch = Stream(Recipe(batch_size=200, rendered=0, relit=1e-9, night_augmented=0), 32, greys)[0]
+    known = batch["image"][:, 1].numpy() > 0
+    errors = dngs.degrees(*(batch[name].movedim(1, -1).numpy()[known] for name in ("image", "light")))
+    assert 0.03 < (errors > 0.1).mean() < 0.25  # only what was painted over is not grey
+
+
+@pytest.mark.parametrize(
+    "photos", [[], [Photo(dngs.clutter(0, 40, 40).astype("f4"), np.float32([[[0.6, 0.8, 0.01]]]))]]
+)
+def test_generated_batches_are_sound_and_repeatable(photos):
+    stream = Stream(Recipe(batch_size=16, seed=3), 32, photos)
     batches = [stream[step] for step in range(6)]
     for batch in batches:
         assert all(tensor.isfinite().all() and tensor.min() >= 0 for tensor in batch.values())
         assert batch["light"].norm(dim=1).numpy() == pytest.approx(1, abs=1e-4)
-    assert Stream(Recipe(batch_size=16, seed=3), 32, [])[5]["image"].equal(batches[5]["image"])
+    assert Stream(Recipe(batch_size=16, seed=3), 32, photos)[5]["image"].equal(batches[5]["image"])

@@ -129,8 +129,9 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         cells = x.movedim(1, -1)
-        asked = self.ask(cells).flatten(1, 2).unflatten(2, (3, -1, _HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
-        heard = functional.scaled_dot_product_attention(*asked)
+        query, key, value = self.ask(cells).flatten(1, 2).unflatten(2, (3, -1, _HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
+        # For so few cells, a CPU learns this several times as fast as scaled_dot_product_attention.
+        heard = (query * _HEAD_WIDTH**-0.5 @ key.mT).softmax(3) @ value
         cells = cells + self.answer(heard.transpose(1, 2).reshape(cells.shape))
         return (cells + self.digest(cells)).movedim(-1, 1)
 
