@@ -59,7 +59,7 @@ $(WORK)/supervised.safetensors: $(SETS)/ready $(WORK)/start.safetensors
 
 $(WORK)/nightcc.safetensors: $(WORK)/supervised.safetensors
 	$(TRAIN) adapt $(SOURCES) --unlabeled $(SETS)/night-views --unlabeled $(SETS)/night-panoramas --model $< \
-		--steps 300 --batch-size 128 --learning-rate 2e-5 --resume -o $@
+		--steps 100 --batch-size 128 --learning-rate 2e-5 --resume -o $@
 
 model: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[model]"

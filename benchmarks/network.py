@@ -30,12 +30,12 @@ shipped = read_model(shipped_model()).network.architecture, Recipe(batch_size=32
 for name, (architecture, recipe) in (PRESETS | {"shipped": shipped}).items():
     if name == "paper" and device.type == "cpu":
         continue
-    side, batch_size = architecture.size, 1 if device.type == "cpu" else 32
-    images = np.random.default_rng(0).random((batch_size, side, side, 3), np.float32)
+    batch_size, rng = 1 if device.type == "cpu" else 32, np.random.default_rng(0)
+    views = [rng.random((batch_size, side, side, 3), np.float32) for side in architecture.view_sizes]
     runner, learner = Runner(UNet(architecture).eval(), device), MeanTeacher(UNet(architecture), recipe, device)
-    stream = Stream(recipe, side, [Photo(images[0], np.ones((1, 1, 3), np.float32))])
+    stream = Stream(recipe, architecture.size, [Photo(views[0][0], np.ones((1, 1, 3), np.float32))])
     batch = stream[0]
-    inference = milliseconds(lambda _, run=runner.predict, x=images: run(x), 10) / batch_size
+    inference = milliseconds(lambda _, run=runner.predict, x=views: run(*x), 10) / batch_size
     step = milliseconds(lambda number, learn=learner.step, x=batch: float(learn(number, x)), 20)
     making = milliseconds(stream.__getitem__, 2400 // recipe.batch_size)
     print(f"{name} on {device}, {torch.get_num_threads()} threads: inference {inference:.2f} ms a photo")

@@ -1,4 +1,4 @@
-"""Generate the night DNGs in this folder with the scene generator that also feeds training: make_raws.py FOLDER"""
+"""Generate night DNGs like those here with the scene generator that also feeds training: make_raws.py FOLDER"""
 
 import sys
 from pathlib import Path

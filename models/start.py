@@ -12,7 +12,7 @@ from nightcc_cli.estimate.model_file import Model, save_model
 from nightcc_cli.estimate.recogniser import FrozenConv
 from nightcc_cli.estimate.unet import Architecture, UNet
 
-ARCHITECTURE = Architecture(widths=(48, 96, 192), lights=8, attention=6, recogniser=True)
+ARCHITECTURE = Architecture(widths=(48, 96, 192), lights=8, attention=6, recogniser=True, mirror_size=80)
 PRETRAINED = "timm/mobilenetv3_small_100.lamb_in1k"
 BLOCKS_A_STAGE = (1, 2, 3, 2, 3)
 

@@ -18,7 +18,7 @@ SHARED = ROOT.parent / "shared"
 COMMAND = [sys.executable, "-m", "nightcc_cli"]
 QUICK = ("--method", "grey-world")  # for tests that are not about the estimate
 TINY = Architecture(size=32, widths=(8, 16), lights=3)
-TINY_RECOGNISING = Architecture(size=32, widths=(8, 32), lights=3, attention=1, recogniser=True)
+TINY_RECOGNISING = Architecture(size=32, widths=(8, 32), lights=3, attention=1, recogniser=True, mirror_size=48)
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real files in ../shared")
 

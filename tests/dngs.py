@@ -103,14 +103,14 @@ def write(
     usual += [] if neutral is None else [rationals(50728, neutral, "2I")]
     pixels = (pixels if np.dtype(dtype).kind == "f" else np.round(pixels).clip(0, white)).astype(dtype)
     if planes > 1:
-        options |= {"planarconfig": "contig", "extrasamples": ()}
+        options |= {"planarconfig": "contig"}
     path.parent.mkdir(parents=True, exist_ok=True)
     extra = list({tag[0]: tag for tag in (*usual, *tags)}.values())
     data = store(pixels) if store else pixels
-    layout = {"photometric": 32803 if planes == 1 else 34892, "shape": pixels.shape}
+    layout = {"photometric": 32803 if planes == 1 else "rgb", "shape": pixels.shape}
     layout |= {"dtype": dtype} if store else {}
     tifffile.imwrite(path, data, extratags=extra, subfiletype=0, metadata=None, **layout, **options)
-    if planes == 1 and not cfa:
+    if not cfa:
         patch_tag(path, 262, 34892)
     return path
 

@@ -82,10 +82,10 @@ def test_running_out_of_memory_halves_the_batch():
     runner, sizes = Runner(UNet(TINY), torch.device("cpu"), most=16), []
 
     def small_card(_network, inputs):
-        sizes.append(len(inputs[0]) // 2)
+        sizes.append(len(inputs[0]))
         if sizes[-1] > 3:
             raise torch.OutOfMemoryError
 
     runner.network.register_forward_pre_hook(small_card)
-    assert runner.predict(np.ones((10, 32, 32, 3), np.float32))[0].shape == (10, 32, 32, 3)
-    assert sizes == [10, 5, 2, 2, 2, 2, 2]
+    assert runner.predict(*(np.ones((10, n, n, 3), np.float32) for n in (32, 48)))[0].shape == (10, 48, 48, 3)
+    assert sizes == [10, 5] + [2] * 10

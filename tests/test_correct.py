@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
 
@@ -193,7 +194,9 @@ def test_a_terminal_gets_a_bar(raws, tmp_path):
         env=os.environ | {"TERM": "xterm"},
         check=True,
     )
-    shown = os.read(ours, 1 << 16).decode()
+    shown = ""
+    while select.select([ours], [], [], 0.2)[0]:  # a terminal hands over 4 KB at a time
+        shown += os.read(ours, 1 << 16).decode(errors="replace")
     assert all(part in shown for part in ("correcting", "left", "3 done"))
 
 

@@ -41,6 +41,7 @@ def altered(model, weights=None, architecture=None, **facts):
         (lambda model: altered(model, architecture={"blocks": 10**9}), "out of range"),
         (lambda model: altered(model, architecture={"widths": [2048] * 4, "blocks": 8}), "do not fit"),
         (lambda model: altered(model, architecture={"attention": 1}), "multiple of 32"),
+        (lambda model: altered(model, architecture={"mirror_size": 34}), "cannot be halved"),
         (lambda model: altered(model, architecture={"recogniser": True}), "do not fit"),
         (lambda model: altered(model, {"stem.bias": np.full(8, np.nan, "f2")}), "not numbers"),
     ],

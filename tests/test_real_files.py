@@ -49,7 +49,7 @@ def test_every_file_has_its_size(out):
 @pytest.mark.parametrize(
     ("name", "across", "down"),
     [
-        pytest.param("canon_g2_chart", 0.28, 0.77, marks=pytest.mark.xfail(strict=True, reason="4.4 degrees, yellow")),
+        ("canon_g2_chart", 0.28, 0.77),
         ("gopro7_chart_gainmap", 0.34, 0.76),
         ("kodak_dc120_chart", 0.85, 0.85),
     ],

@@ -111,7 +111,8 @@ def test_a_run_begun_at_format_1_resumes(labelled, tiny_model, tmp_path, monkeyp
         nightcc(*command, status=9)
     checkpoint = tmp_path / "m.run/checkpoint.safetensors"
     tensors, facts = read_tensors(checkpoint, "checkpoint")
-    del facts["run"]["attention"], facts["run"]["recogniser"]
+    for field in ("attention", "recogniser", "mirror_size"):
+        del facts["run"][field]
     checkpoint.write_bytes(safetensors.torch.save(tensors, {"nightcc": json.dumps(facts | {"format_version": 1})}))
     assert "resuming from step 3" in nightcc(*command, "--resume").stderr
 

@@ -35,7 +35,7 @@ def run_options(command: Command) -> Command:
         click.option("--uncertainty/--no-uncertainty", default=None, help="Weight pseudo-labels by light uncertainty."),
         click.option("--masking/--no-masking", default=None, help="Adaptive channel masking."),
         click.option("--tint/--no-tint", default=None, help="Tint the student's input and its pseudo-label alike."),
-        click.option("--spectra", type=FOLDER, help="Measured lamps and sensors for the generated scenes."),
+        click.option("--spectra", type=FOLDER, help="Measured lamps, sensors and surfaces for the generated scenes."),
         click.option("--validate-every", type=COUNT, help="Steps between validations."),
         click.option("--cache", type=click.Path(file_okay=False, path_type=Path), help="Keep decoded previews here."),
         device_option,

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from nightcc_cli.arrays import transform
 from nightcc_cli.estimate.light import LightMap, plausible
 from nightcc_cli.isolation import Child
@@ -27,8 +29,8 @@ class Estimator:
         return self._child.call(name, *arguments) if self._child else pkgutil.resolve_name(name)(*arguments)
 
     @cached_property
-    def _loaded(self) -> tuple[int, str]:
-        return self._call("load") if self.estimation.method == "model" else (0, "cpu")
+    def _loaded(self) -> tuple[tuple[int, ...], str]:
+        return self._call("load") if self.estimation.method == "model" else ((), "cpu")
 
     def load(self) -> str:
         """Fail now if the model or device cannot be used. Returns the device."""
@@ -40,8 +42,8 @@ class Estimator:
             from nightcc_cli.estimate import classical  # SciPy is slow to import
 
             return [classical.estimate(self.estimation.method, preview) for preview in previews]
-        images = [preview.for_network(self._loaded[0]) for preview in previews]
-        lights, doubts = self._call("predict", images, self.estimation.uncertainty == "paper")
+        views = [np.stack([preview.for_network(size) for preview in previews]) for size in self._loaded[0]]
+        lights, doubts = self._call("predict", views, self.estimation.uncertainty == "paper")
         return [
             LightMap(plausible(transform(light, preview.camera.from_reference)), doubt)
             for light, doubt, preview in zip(lights, doubts, previews, strict=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from nightcc_cli.arrays import Array
 from nightcc_cli.errors import NightccError
@@ -21,36 +22,44 @@ class Runner:
         # A CPU gains little from a batch, and its last bits would then depend on the batch's size.
         self._most = most or (1 if device.type == "cpu" else 1024)
 
-    def predict(self, images: Array, paper_uncertainty: bool = False) -> tuple[Array, Array]:
-        """From N x S x S x 3 in reference RGB: the light in that shape and space, and N x S x S degrees."""
+    def predict(self, images: Array, twins: Array, paper_uncertainty: bool = False) -> tuple[Array, Array]:
+        """From the same photos at two sizes, each N x S x S x 3 in reference RGB: the light and its degrees of doubt.
+
+        Both results are at the size of `twins`.
+        """
         done: list[Tensor] = []
         while (start := sum(map(len, done))) < len(images):
-            batch = torch.from_numpy(images[start : start + self._most])
+            image, twin = (array[start : start + self._most] for array in (images, twins))
             try:
-                done.append(self._run(batch, paper_uncertainty))
+                done.append(self._run(self._on_device(image), self._on_device(twin), paper_uncertainty))
             except torch.OutOfMemoryError:
-                if len(batch) == 1:
+                if len(image) == 1:
                     raise
-                self._most = len(batch) // 2
+                self._most = len(image) // 2
         both = torch.cat(done).permute(0, 2, 3, 1).numpy()
         if not np.isfinite(both).all():
             raise NightccError("the model gave values that are not numbers; its file may be damaged")
         return both[..., :3], both[..., 3]
 
+    def _on_device(self, images: Array) -> Tensor:
+        batch, cuda = torch.from_numpy(images), self.device.type == "cuda"
+        batch = (batch.pin_memory() if cuda else batch).to(self.device, non_blocking=cuda)
+        return batch.permute(0, 3, 1, 2).contiguous()
+
     @torch.inference_mode()
-    def _run(self, batch: Tensor, paper_uncertainty: bool) -> Tensor:
-        cuda = self.device.type == "cuda"
-        image = (
-            (batch.pin_memory() if cuda else batch).to(self.device, non_blocking=cuda).permute(0, 3, 1, 2).contiguous()
-        )
-        with torch.autocast("cuda", torch.float16, cuda):
-            # The mirror image is a second opinion: the mean is more accurate, and disagreement is a warning.
-            both = self.network(torch.cat([image, image.flip(3)]))
-            (light, mirrored), (error, mirrored_error) = both.light.chunk(2), both.error.chunk(2)
-            doubt = torch.hypot((error + mirrored_error.flip(2)) / 2, angular_error(light, mirrored.flip(3)) / 2)
-            light = unit(light + mirrored.flip(3))
+    def _run(self, image: Tensor, twin: Tensor, paper_uncertainty: bool) -> Tensor:
+        with torch.autocast("cuda", torch.float16, self.device.type == "cuda"):
+            # The mirrored twin is a second opinion: the mean is more accurate, and disagreement is a warning.
+            first, second = self.network(image), self.network(twin.flip(3))
+            light, error = (
+                functional.interpolate(values, twin.shape[2:], mode="bilinear")
+                for values in (first.light, first.error[:, None])
+            )
+            light, other = unit(light), second.light.flip(3)
+            doubt = torch.hypot((error[:, 0] + second.error.flip(2)) / 2, angular_error(light, other) / 2)
+            light = unit(light + other)
             if paper_uncertainty:
-                doubt = light_uncertainty(self.network, image, light)
+                doubt = light_uncertainty(self.network, twin, light)
         return torch.cat([light, doubt[:, None]], 1).cpu()
 
 
@@ -59,11 +68,11 @@ def _runner(model: Path, device: str) -> Runner:
     return Runner(read_model(model).network, choose_device(device))
 
 
-def load(model: Path, device: str) -> tuple[int, str]:
-    """Get a model ready. Returns its input size and the device chosen."""
+def load(model: Path, device: str) -> tuple[tuple[int, int], str]:
+    """Get a model ready. Returns its two input sizes and the device chosen."""
     runner = _runner(model, device)
-    return runner.network.architecture.size, runner.device.type
+    return runner.network.architecture.view_sizes, runner.device.type
 
 
-def predict(model: Path, device: str, images: list[Array], paper_uncertainty: bool) -> tuple[Array, Array]:
-    return _runner(model, device).predict(np.stack(images), paper_uncertainty)
+def predict(model: Path, device: str, views: list[Array], paper_uncertainty: bool) -> tuple[Array, Array]:
+    return _runner(model, device).predict(views[0], views[1], paper_uncertainty)

@@ -43,7 +43,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, An
         if facts["kind"] != kind:
             raise NightccError(f"{path} is a {facts['kind']}, not a {kind}")
         if kind == "checkpoint" and facts["format_version"] == 1:
-            facts["run"] |= {"attention": 0, "recogniser": False}
+            facts["run"] |= {"attention": 0, "recogniser": False, "mirror_size": 0}
     except OSError as error:
         raise NightccError(f"{path} cannot be read: {error.strerror}") from error
     except safetensors.SafetensorError as error:

@@ -27,16 +27,26 @@ class Architecture:
     normalised: bool = False  # group normalisation, which wide networks need under Adam
     attention: int = 0  # transformer layers at the coarsest level, which compare distant surfaces
     recogniser: bool = False  # frozen ImageNet features, also at the coarsest level
+    mirror_size: int = 0  # side of the mirror image that `correct` also asks about; 0 is `size`
 
     def __post_init__(self) -> None:
         limits = [(self.size, 8, 1024), (len(self.widths), 1, 6), (self.blocks, 1, 8), (self.patch, 1, 8)]
-        limits += [(self.lights, 0, 32), (self.attention, 0, 16), *((width, 1, 2048) for width in self.widths)]
+        limits += [
+            (self.mirror_size, 0, 1024),
+            (self.lights, 0, 32),
+            (self.attention, 0, 16),
+            *((width, 1, 2048) for width in self.widths),
+        ]
         if not all(isinstance(value, int) and low <= value <= high for value, low, high in limits):
             raise ValueError("a size is out of range")
-        if self.size % (self.patch << len(self.widths) - 1):
+        if math.gcd(self.size, self.mirror_size) % (self.patch << len(self.widths) - 1):
             raise ValueError("the input cannot be halved at every level")
         if self.attention and self.widths[-1] % _HEAD_WIDTH:
             raise ValueError(f"attention needs a width that is a multiple of {_HEAD_WIDTH}")
+
+    @property
+    def view_sizes(self) -> tuple[int, int]:
+        return self.size, self.mirror_size or self.size
 
     @property
     def least_weights(self) -> int:

@@ -10,7 +10,7 @@ from nightcc_cli.colour.spaces import D65_XYZ
 from nightcc_cli.develop.bake import WHITE, Baked, black_level
 from nightcc_cli.export.exif import Tag, tiff_tags
 from nightcc_cli.export.tiff import write_bands
-from nightcc_cli.raw.dng import raw_layout
+from nightcc_cli.raw.dng import CFA, LINEAR_RAW, mark_raw, raw_layout
 from nightcc_cli.raw.frame import Frame, Metadata
 
 _D65 = 21
@@ -52,3 +52,4 @@ def write_dng(file: BinaryIO, baked: Baked, frame: Frame, metadata: Metadata | N
         ]
     layout = raw_layout(baked.picture.shape)
     write_bands(file, baked.picture, metadata, False, extratags=tags + tiff_tags(metadata), **layout)
+    mark_raw(file, CFA if planes == 1 else LINEAR_RAW)

@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
@@ -83,16 +83,22 @@ def _rewrite(first: tifffile.TiffPage, page: tifffile.TiffPage, values: Array) -
     pixels = pixels[..., 0] if planes == 1 else pixels
     layout = raw_layout(pixels.shape)
     tifffile.imwrite(file, pixels, byteorder=page.parent.byteorder, extratags=tags, metadata=None, **layout)
-    file.seek(0)
-    with tifffile.TiffFile(file) as written:  # tifffile will not itself write a linear raw of one plane
-        written.pages.first.tags[262].overwrite(page.photometric)
+    mark_raw(file, page.photometric)
     return file.getvalue()
 
 
 def raw_layout(shape: tuple[int, ...]) -> dict[str, Any]:
-    """The options that make tifffile write a DNG's raw image."""
-    options = {"photometric": CFA if len(shape) == 2 else LINEAR_RAW, "subfiletype": 0, "software": False}
-    return options | ({"planarconfig": "contig", "extrasamples": ()} if len(shape) == 3 else {})
+    """The options that make tifffile lay out a DNG's raw image, for `mark_raw` to finish."""
+    options = {"photometric": "minisblack" if len(shape) == 2 else "rgb", "subfiletype": 0, "software": False}
+    return options | ({"planarconfig": "contig"} if len(shape) == 3 else {})
+
+
+def mark_raw(file: BinaryIO, photometric: int) -> None:
+    """Set afterwards, as tifffile's releases disagree on how many planes a linear raw has. Leaves `file` at its end."""
+    file.seek(0)
+    with tifffile.TiffFile(file) as written:
+        written.pages.first.tags[262].overwrite(photometric)
+    file.seek(0, io.SEEK_END)
 
 
 def read_dng(data: bytes) -> Dng | None:
