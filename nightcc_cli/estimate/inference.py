@@ -1,5 +1,6 @@
 """Running a model on previews. With the files beside it, the only part of `correct` that needs torch."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nightcc_cli import machine
 from nightcc_cli.arrays import Array
 from nightcc_cli.errors import NightccError
 from nightcc_cli.estimate.devices import choose_device
@@ -21,12 +23,24 @@ class Runner:
         self.network, self.device = network.to(device), device
         # A CPU gains little from a batch, and its last bits would then depend on the batch's size.
         self._most = most or (1 if device.type == "cpu" else 1024)
+        # It takes photos side by side instead, on the cores that torch's own threads leave free.
+        self._threads = max(1, machine.cores() // torch.get_num_threads()) if self._most == 1 else 1
+        self._pool = ThreadPoolExecutor(self._threads)
 
     def predict(self, images: Array, twins: Array, paper_uncertainty: bool = False) -> tuple[Array, Array]:
         """From the same photos at two sizes, each N x S x S x 3 in reference RGB: the light and its degrees of doubt.
 
         Both results are at the size of `twins`.
         """
+        parts = min(self._threads, len(images))
+        each = self._pool.map if parts > 1 else map
+        shares = np.array_split(images, parts), np.array_split(twins, parts), [paper_uncertainty] * parts
+        both = torch.cat(list(each(self._in_batches, *shares))).permute(0, 2, 3, 1).numpy()
+        if not np.isfinite(both).all():
+            raise NightccError("the model gave values that are not numbers; its file may be damaged")
+        return both[..., :3], both[..., 3]
+
+    def _in_batches(self, images: Array, twins: Array, paper_uncertainty: bool) -> Tensor:
         done: list[Tensor] = []
         while (start := sum(map(len, done))) < len(images):
             image, twin = (array[start : start + self._most] for array in (images, twins))
@@ -36,10 +50,7 @@ class Runner:
                 if len(image) == 1:
                     raise
                 self._most = len(image) // 2
-        both = torch.cat(done).permute(0, 2, 3, 1).numpy()
-        if not np.isfinite(both).all():
-            raise NightccError("the model gave values that are not numbers; its file may be damaged")
-        return both[..., :3], both[..., 3]
+        return torch.cat(done)
 
     def _on_device(self, images: Array) -> Tensor:
         batch, cuda = torch.from_numpy(images), self.device.type == "cuda"
