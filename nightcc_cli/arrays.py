@@ -30,6 +30,11 @@ def channel_max(rgb: Array) -> Array:
     return np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])
 
 
+def root_mean_level(values: Array) -> float:
+    """The square of the mean root: a typical level that lamps hardly move."""
+    return float(np.sqrt(values).mean()) ** 2
+
+
 def transform(rgb: Array, matrix: Array) -> Array:
     """Apply a matrix for column vectors to every pixel, as float32."""
     pixels = rgb.reshape(-1, rgb.shape[-1]).astype(np.float32, copy=False)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nightcc_cli.arrays import Array, resize
+from nightcc_cli.arrays import Array, resize, root_mean_level
 from nightcc_cli.colour.chroma import unit
 from nightcc_cli.kernels import kernel
 from nightcc_cli.raw.preview import Preview
@@ -84,7 +84,7 @@ def enlarge(light: LightMap, preview: Preview) -> LightMap:
         return LightMap(unit(resize(light.camera_rgb, shape)), resize(light.uncertainty, shape))
     balanced_rgb = preview.camera_rgb / preview.camera.daylight_rgb
     small_rgb = resize(balanced_rgb, coarse_shape)
-    floor = 0.15 * float(np.sqrt(np.maximum(small_rgb, 0)).mean()) ** 2 + 1e-9  # keeps noise from counting as edges
+    floor = 0.15 * root_mean_level(np.maximum(small_rgb, 0)) + 1e-9  # keeps noise from counting as edges
     planes = np.concatenate([_guide(small_rgb, floor), np.moveaxis(light.camera_rgb, 2, 0), light.uncertainty[None]])
     (rows, row_weights), (columns, column_weights) = map(_taps, coarse_shape, shape)
     coarse = np.stack([planes.astype(np.float32).take(tap, 2) for tap in columns])

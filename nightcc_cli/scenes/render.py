@@ -45,6 +45,10 @@ def _dot(a: Array, b: Array) -> Array:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
+def _unit(vectors: Array) -> Array:
+    return vectors / np.sqrt(_dot(vectors, vectors) + 1e-20)
+
+
 def _view_rays(world: World, height: int, width: int, aspect: float) -> Array:
     yaw, pitch = world.yaw, world.pitch
     forward = _floats([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)])
@@ -53,13 +57,13 @@ def _view_rays(world: World, height: int, width: int, aspect: float) -> Array:
     across = _floats(np.tile(np.linspace(-1, 1, width), height) * half_width)
     upward = _floats(np.repeat(np.linspace(1, -1, height), width) * half_width / aspect)
     rays = forward[:, None] + right[:, None] * across + np.cross(forward, right)[:, None] * upward
-    return rays / np.sqrt(_dot(rays, rays))
+    return _unit(rays)
 
 
 def _normals(offsets: Array, half_sizes: Array, rounded: Array) -> Array:
     local = offsets / half_sizes
     normals = np.where(rounded > 0, local / half_sizes, local * (np.abs(local) >= np.abs(local).max(0)))
-    return normals / np.sqrt(_dot(normals, normals) + 1e-20)
+    return _unit(normals)
 
 
 def _surfaces(world: World, hit: Array, offsets: Array, normals: Array, textures: Array) -> tuple[Array, ...]:
@@ -93,7 +97,7 @@ def _surfaces(world: World, hit: Array, offsets: Array, normals: Array, textures
     curtains = 1 + per_pixel("panel_variety") * np.sin(luck * 977) * _floats([[0.6], [0], [-1]])
     colour = np.where(lit, (0.3 + 0.6 * picture * per_pixel("grain")) * curtains, colour)
     glow = per_pixel("glow") + lit * (0.2 + 2 * (luck * 97 % 1) ** 2)
-    return np.minimum(colour, 0.95), glow, per_pixel("gloss"), tilted / np.sqrt(_dot(tilted, tilted) + 1e-20)
+    return np.minimum(colour, 0.95), glow, per_pixel("gloss"), _unit(tilted)
 
 
 def _glare(light: Light, eye: Array, rays: Array, solids: Array, core: float, haze: float) -> Array | float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
+from nightcc_cli.arrays import Array, root_mean_level
 
 
 def tukey_lambda(probability: Array, shape: float) -> Array:
@@ -21,7 +21,7 @@ def read_noise(rng: np.random.Generator, size: tuple[int, ...], scale: float) ->
 
 def add_read_noise(image: Array, rng: np.random.Generator) -> Array:
     """Read noise, up to a few hundredths of the typical level. Masked (black) pixels stay masked."""
-    scale = float(np.sqrt(image).mean() ** 2 * 10 ** rng.uniform(-3.5, -1.4))
+    scale = root_mean_level(image) * 10 ** rng.uniform(-3.5, -1.4)
     return np.maximum(image + read_noise(rng, image.shape, scale), 1e-7) * (image[..., 1:2] > 0)
 
 

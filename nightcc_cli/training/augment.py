@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from nightcc_cli.arrays import Array, resize
+from nightcc_cli.arrays import Array, resize, root_mean_level
 from nightcc_cli.colour.chroma import unit, von_kries_gains
 from nightcc_cli.colour.spaces import REFERENCE_DAYLIGHT
 from nightcc_cli.scenes.lamps import Lamps
@@ -75,7 +75,7 @@ def cast_relight(balanced: Array, rng: Rng, bank: Lamps, falling: Array) -> tupl
     """The pools and shadows of a rendered scene's strongest circuits, thrown on a photograph."""
     fields = falling[np.sqrt(falling).sum((1, 2)).argsort()[-3:]]
     total = fields.sum(0)
-    level = float(np.sqrt(total).mean()) ** 2 + 1e-12
+    level = root_mean_level(total) + 1e-12
     fields = (fields + 0.01 * level) / (total + 0.3 * level) ** rng.uniform(0.2, 0.7)  # the photo has shading already
     return _light_up(balanced, fields, bank.draw(rng, ["accent", "other", "main"]), vary_surfaces(rng))
 

@@ -8,7 +8,7 @@ import torch
 import xxhash
 from torch import Tensor
 
-from nightcc_cli.arrays import Array, channel_max, resize
+from nightcc_cli.arrays import Array, channel_max, resize, root_mean_level
 from nightcc_cli.colour.chroma import unit
 from nightcc_cli.colour.spaces import REFERENCE_DAYLIGHT
 from nightcc_cli.scenes.lamps import Lamps
@@ -106,7 +106,7 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
         image, light, weight = relight(self._scene(scene), rng, self.lamps)
         image = expose(image, 10 ** rng.uniform(-1.5, -0.35))
         peak = channel_max(image)
-        weight = weight * np.clip(peak / (0.05 * np.sqrt(peak).mean() ** 2 + 1e-12), 0.2, 1)
+        weight = weight * np.clip(peak / (0.05 * root_mean_level(peak) + 1e-12), 0.2, 1)
         return add_read_noise(image * (peak < 1)[..., None], rng), light, weight
 
     def _cropped(self, rng: Rng) -> Sample:
