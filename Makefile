@@ -14,7 +14,7 @@ ON_PATH := PYTHONPATH=$(CURDIR):$(PYTHONPATH) $(PYTHON)
 TRAIN := MALLOC_TRIM_THRESHOLD_=2000000000 MALLOC_MMAP_THRESHOLD_=1000000000 $(RUN) -m nightcc_cli
 SOURCES := --labeled $(SETS)/daytime --labeled $(SETS)/day-panoramas --spectra $(SETS)/spectra --cache $(WORK)/previews
 
-.PHONY: install demo test lint bench bench-gpu model model-gpu ablation
+.PHONY: install demo test lint graphs bench bench-gpu model model-gpu ablation
 
 install: .venv/installed
 
@@ -33,6 +33,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+graphs: install
+	$(RUN) models/export_graphs.py
 
 bench: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"

@@ -11,19 +11,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from nightcc_cli.datasets.loading import find_shots
-from nightcc_cli.estimate.devices import choose_device
+from nightcc_cli.data.photos import load_photos
+from nightcc_cli.data.sets.loading import find_shots
+from nightcc_cli.data.stream import Stream
 from nightcc_cli.estimate.estimator import Estimator
-from nightcc_cli.estimate.model_file import Model, save_model
-from nightcc_cli.estimate.unet import Architecture, UNet
+from nightcc_cli.evaluation.metrics import evaluate
+from nightcc_cli.network.architecture import Architecture
+from nightcc_cli.network.devices import choose_device
+from nightcc_cli.network.unet import UNet
+from nightcc_cli.network.weights import save_network
 from nightcc_cli.settings import Estimation
-from nightcc_cli.training.evaluation import evaluate
 from nightcc_cli.training.mean_teacher import MeanTeacher
-from nightcc_cli.training.photos import load_photos
 from nightcc_cli.training.recipe import Recipe
-from nightcc_cli.training.stream import Stream
 
-DAY = Recipe(steps=1500, batch_size=16, rendered=0, relit=0, night_augmented=0.5)
+DAY = Recipe(steps=1500, batch_size=16, rendered=0, skies=0, relit=0, night_augmented=0.5)
 NIGHT = replace(DAY, steps=400, optimiser="adam", learning_rate=2e-4, momentum=0.99)
 ROWS = {
     "day only": replace(NIGHT, night_from=NIGHT.steps),
@@ -35,8 +36,8 @@ ROWS = {
 
 
 def last_teacher(network: UNet, stream: Stream) -> UNet:
-    learner = MeanTeacher(network, stream.recipe, choose_device("auto"))
-    for step in range(stream.recipe.steps):
+    learner = MeanTeacher(network, stream.sampling, torch.device(choose_device("auto")))
+    for step in range(stream.sampling.steps):
         learner.step(step, stream[step])
     return learner.teacher
 
@@ -53,9 +54,8 @@ def main(sets: Path, work: Path) -> None:
         start = last_teacher(UNet(Architecture()), Stream(replace(DAY, seed=seed), size, days))
         for number, (name, recipe) in enumerate(ROWS.items()):
             path = work / f"ablation-{seed}-{number}.safetensors"
-            save_model(
-                Model(last_teacher(start, Stream(replace(recipe, seed=seed + 3), size, days, nights)), []), path, True
-            )
+            teacher = last_teacher(start, Stream(replace(recipe, seed=seed + 3), size, days, nights))
+            save_network(teacher, [], path, overwrite=True)
             table, _ = evaluate(sets / "streets", {name: Estimator(Estimation(model=path))}, print, lambda *_: None)
             errors[name].append(table[name]["mean"])
             print(f"seed {seed}, {name}: {errors[name][-1]:.2f}", file=sys.stderr, flush=True)

@@ -9,10 +9,10 @@ import numpy as np
 import rawpy
 
 from nightcc_cli import Look, load_model
-from nightcc_cli.arrays import transform
 from nightcc_cli.colour.spaces import REFERENCE, SRGB_CURVE
-from nightcc_cli.scenes.sensor import expose
-from nightcc_cli.scenes.shoot import write_raw
+from nightcc_cli.data.scenes.sensor import expose
+from nightcc_cli.data.scenes.shoot import write_raw
+from nightcc_cli.runtime.arrays import transform
 
 corrector, gains = load_model(method="grey-world"), []
 with tempfile.TemporaryDirectory() as scratch:

@@ -152,8 +152,6 @@ def workflows(_raw: Path, work: Path) -> None:
 
 
 def stages(raw: Path, work: Path) -> None:
-    import torch
-
     from nightcc_cli import Look, load_model
     from nightcc_cli.develop.photo import develop
     from nightcc_cli.estimate.light import enlarge
@@ -172,7 +170,6 @@ def stages(raw: Path, work: Path) -> None:
         with tempfile.TemporaryFile(dir=work) as file:
             file.writelines(band.data for band in bands)
 
-    torch.set_num_threads(1)
     model = load_model(device="cpu")
     print("\nOne photo on one core")
     stage("floor: LibRaw's unpack", lambda: rawpy.imread(io.BytesIO(raw.read_bytes())).unpack())

@@ -1,3 +1,3 @@
-from nightcc_cli.cli import main
+from nightcc_cli.commands.main import main
 
 main(prog_name="nightcc")

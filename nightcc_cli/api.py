@@ -1,28 +1,29 @@
 """The Python API, which the command line also runs on."""
 
 import os
+import warnings
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nightcc_cli import machine
-from nightcc_cli.arrays import Array
 from nightcc_cli.colour.chroma import unit
 from nightcc_cli.colour.spaces import SRGB_CAMERA, Camera
 from nightcc_cli.develop.photo import develop
 from nightcc_cli.errors import NightccError
 from nightcc_cli.estimate.estimator import Estimator
 from nightcc_cli.estimate.light import LightMap, enlarge
-from nightcc_cli.helpers import Helpers
 from nightcc_cli.raw.frame import Frame, check_size, frame_from_linear
 from nightcc_cli.raw.matrices import is_usable
 from nightcc_cli.raw.preview import Preview, make_preview
 from nightcc_cli.raw.reader import RawReader
+from nightcc_cli.runtime import machine
+from nightcc_cli.runtime.arrays import Array
 from nightcc_cli.settings import Estimation, Look
 
 _DEFAULT_LOOK = Look()
@@ -54,7 +55,7 @@ class Correction:
     @property
     def uncertainty(self) -> Array:
         """h x w float32, in degrees."""
-        return self.maps.uncertainty
+        return self.maps.uncertainty if self.maps.paper_uncertainty is None else self.maps.paper_uncertainty
 
     @property
     def dominant_light(self) -> Array:
@@ -63,12 +64,24 @@ class Correction:
 
 
 class Corrector:
-    """Corrects photos with one model or method. It may be shared between threads."""
+    """Corrects photos with one model or method. Threads may share it, and other processes inherit or be sent it."""
 
-    def __init__(self, estimation: Estimation, helpers: Helpers | None = None) -> None:
-        self.estimator = Estimator(estimation, helpers.network if helpers else None)
-        self.reader = helpers.reader if helpers else RawReader(threads=machine.cores())
+    def __init__(self, estimation: Estimation, reader: RawReader | None = None) -> None:
+        self.estimator, self.reader = Estimator(estimation), reader or RawReader(threads=machine.cores())
         weakref.finalize(self, self.reader.close)
+
+    def close(self) -> None:
+        """End the decoder processes now, and not when the Corrector is collected."""
+        self.reader.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Corrector, (self.estimator.estimation,)
 
     def correct_file(self, path: str | os.PathLike[str], look: Look = _DEFAULT_LOOK) -> Correction:
         try:
@@ -116,6 +129,8 @@ def load_model(
     uncertainty: str = "learned",
 ) -> Corrector:
     """The shipped model, a model file, or a classical `method`."""
-    corrector = Corrector(Estimation(method, None if model is None else Path(model), device, uncertainty))
+    corrector = Corrector(Estimation(method, None if model is None else Path(model).absolute(), device, uncertainty))
+    if method != "model" and device not in ("auto", "cpu"):
+        warnings.warn(f"device {device} has no effect with method {method}, which runs on the CPU", stacklevel=2)
     corrector.estimator.load()
     return corrector

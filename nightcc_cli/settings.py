@@ -5,6 +5,8 @@ from pathlib import Path
 
 from nightcc_cli.errors import NightccError
 
+VERSION = "0.3.0"
+SOFTWARE = f"nightcc {VERSION}"
 SUFFIXES = {"tiff": ".tif", "png": ".png", "jpeg": ".jpg", "dng": ".dng"}
 COLOR_SPACES = ("srgb", "display-p3", "adobe-rgb", "prophoto", "rec2020")
 CLASSICAL_METHODS = (
@@ -20,6 +22,11 @@ CLASSICAL_METHODS = (
 METHODS = ("model", *CLASSICAL_METHODS)
 DEVICES = ("auto", "cpu", "cuda", "mps")
 UNCERTAINTIES = ("learned", "paper")
+MAX_EXPOSURE_EV = 10
+_RENDERED = ("tiff", "png", "jpeg")
+FORMATS_FOR = {"quality": ("jpeg",), "compress": ("tiff",)} | dict.fromkeys(
+    ("color_space", "linear", "max_size"), _RENDERED
+)
 
 
 def shipped_model() -> Path:
@@ -54,6 +61,10 @@ class Estimation:
         if self.model and self.method != "model":
             raise NightccError(f"a model file has no use with method {self.method}")
 
+    @property
+    def model_path(self) -> Path | None:
+        return (self.model or shipped_model()) if self.method == "model" else None
+
 
 @dataclass(frozen=True)
 class Look:
@@ -72,7 +83,7 @@ class Look:
         _check_range("strength", self.strength, 0, 1)
         _check_range("warmth", self.warmth, -1, 1)
         if self.exposure != "auto":
-            _check_range("exposure, unless auto,", self.exposure, -10, 10)
+            _check_range("exposure, unless auto,", self.exposure, -MAX_EXPOSURE_EV, MAX_EXPOSURE_EV)
         _check("color space", self.color_space, COLOR_SPACES)
         _check("bits", self.bits, (8, 16))
         if self.max_size is not None:

@@ -1,16 +1,19 @@
 """The Python API, and what the shipped model promises."""
 
+import multiprocessing
+import shutil
+import subprocess
+import sys
+
 import dngs
 import numpy as np
+import psutil
 import pytest
 import tifffile
-import torch
-from conftest import TINY, nightcc
+from conftest import RELEASED, nightcc, posix
 from dngs import TUNGSTEN, XYZ_TO_CAMERA, degrees
 
 from nightcc_cli import Look, NightccError, load_model
-from nightcc_cli.estimate.inference import Runner
-from nightcc_cli.estimate.unet import UNet
 from nightcc_cli.settings import shipped_model
 
 SCENE = dngs.clutter(0) * TUNGSTEN
@@ -71,6 +74,7 @@ def test_the_papers_uncertainty_changes_only_that_map(model):
         c.correct_array(SCENE, XYZ_TO_CAMERA) for c in (model, load_model(device="cpu", uncertainty="paper"))
     )
     assert np.array_equal(learned.light, paper.light)
+    assert np.array_equal(learned.photo, paper.photo)
     assert not np.allclose(learned.uncertainty, paper.uncertainty, atol=0.05)
 
 
@@ -78,14 +82,43 @@ def test_the_shipped_model_is_small():
     assert shipped_model().stat().st_size < 10**7
 
 
-def test_running_out_of_memory_halves_the_batch():
-    runner, sizes = Runner(UNet(TINY), torch.device("cpu"), most=16), []
+def test_a_replaced_model_file_is_read_again(tiny_model, tmp_path):
+    lights = []
+    for source in (tiny_model, RELEASED / "model-1.safetensors"):
+        lights.append(load_model(shutil.copy(source, tmp_path / "m")).correct_array(SCENE).light)
+        assert np.array_equal(lights[-1], load_model(source).correct_array(SCENE).light)
+    assert not np.array_equal(*lights)
 
-    def small_card(_network, inputs):
-        sizes.append(len(inputs[0]))
-        if sizes[-1] > 3:
-            raise torch.OutOfMemoryError
 
-    runner.network.register_forward_pre_hook(small_card)
-    assert runner.predict(*(np.ones((10, n, n, 3), np.float32) for n in (32, 48)))[0].shape == (10, 48, 48, 3)
-    assert sizes == [10, 5] + [2] * 10
+@posix
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_used_corrector_works_on_both_sides_of_a_fork(raws, model):
+    before, context = model.correct_file(raws / "a.dng").photo, multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: sys.exit(int((model.correct_file(raws / "a.dng").photo != before).any())))
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
+    assert np.array_equal(model.correct_file(raws / "a.dng").photo, before)
+
+
+def test_leaving_the_block_ends_the_decoders(raws):
+    others = set(psutil.Process().children())
+    with load_model() as model:
+        model.correct_file(raws / "a.dng")
+        assert set(psutil.Process().children()) - others
+    assert not set(psutil.Process().children()) - others
+
+
+def test_a_script_ends_cleanly_without_closing_or_torch(raws):
+    script = f"""import sys, nightcc_cli
+model = nightcc_cli.load_model()
+model.correct_file({str(raws / "a.dng")!r}).photo
+sys.exit("torch" in sys.modules)"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_a_device_beside_a_classical_method_is_named():
+    with pytest.warns(UserWarning, match="device cuda has no effect"):
+        load_model(method="grey-edge", device="cuda")

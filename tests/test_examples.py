@@ -20,14 +20,13 @@ def run(script, *arguments, **variables):
 
 
 def test_import_card(tmp_path):
-    card = shutil.copytree(RAWS, tmp_path / "card")
-    for _ in range(2):
+    first, second = (shutil.copytree(RAWS, tmp_path / name) for name in ("first", "second card"))
+    shutil.copy(second / "room.dng", second / "street.dng")
+    for card in (first, second, first, second):
         run("import_card.sh", card, tmp_path / "library")
-    assert set(contents(tmp_path / "library/previews")) == {"report.html", "room.jpg", "square.jpg", "street.jpg"}
-    shutil.copy(card / "room.dng", card / "street.dng")
-    with pytest.raises(subprocess.CalledProcessError):
-        run("import_card.sh", card, tmp_path / "library")
-    assert contents(tmp_path / "library/raws") == contents(RAWS)
+    raws = contents(first) | {f"card-2/{name}": data for name, data in contents(second).items()}
+    assert contents(tmp_path / "library/raws") == raws
+    assert set(contents(tmp_path / "library/previews")) == {"report.html", *(name[:-3] + "jpg" for name in raws)}
 
 
 def test_adapt_then_correct(tmp_path):

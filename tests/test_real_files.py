@@ -1,6 +1,8 @@
 """Real cameras' files, kept outside the repository."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -8,11 +10,11 @@ import numpy as np
 import pytest
 import rawpy
 import tifffile
-from conftest import SHARED, needs, needs_shared, nightcc
+from conftest import QUICK, SHARED, exiftool, needs, needs_shared, nightcc, spawn
 from dngs import degrees
 
 from nightcc_cli import Look, NightccError
-from nightcc_cli.arrays import resize
+from nightcc_cli.runtime.arrays import resize
 
 pytestmark = needs_shared
 RAWS, AWKWARD = SHARED / "data/raws", SHARED / "data/raws-awkward"
@@ -113,6 +115,38 @@ def test_cut_files_are_refused(grey_world, tmp_path, name, share):
     (tmp_path / name).write_bytes(data[: int(len(data) * share)])
     with pytest.raises(NightccError, match=r"cut short|damaged"):
         grey_world.correct_file(tmp_path / name)
+
+
+def test_half_written_files_are_refused_in_any_format(tmp_path):
+    faults = [SHARED / "data/faults" / name for name in ("dead_pixels.RW2", "nikon_small.NEF", "sony_medium.ARW")]
+    for path in (*RAWS.iterdir(), *AWKWARD.glob("*.dng"), *faults):
+        data = path.read_bytes()
+        (tmp_path / path.name).write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    result = nightcc("correct", tmp_path, "-o", tmp_path / "out", *QUICK, "--json", status=1)
+    messages = {line["source"]: str(line["message"]) for line in map(json.loads, result.stdout.splitlines())}
+    assert {name: message for name, message in messages.items() if "copy it from the card" not in message} == {}
+
+
+@needs("exiftool")
+def test_a_rated_raw_is_the_same_raw_and_gives_its_stars(tmp_path):
+    names = ["sony_a7r3_concert.ARW", "nikon_d1.NEF", "canon_g2_chart.CRW", "gopro7_chart_gainmap.dng"]
+    raws = [shutil.copyfile(RAWS / name, tmp_path / name) for name in names]
+    command = "correct", *raws, "-o", tmp_path / "out", *QUICK, "--format", "jpeg", "--max-size", 64
+    nightcc(*command)
+    exiftool("-m", "-overwrite_original", "-XMP:Rating=3", *raws)
+    assert "4 skipped" in nightcc(*command).stderr
+    nightcc(*command, "--overwrite")
+    assert exiftool("-s3", "-Rating", tmp_path / "out").split() == [b"3"] * 4
+    assert exiftool("-s3", "-validate", tmp_path / "out").split() == [b"OK"] * 4
+
+
+def test_a_lens_that_only_the_maker_notes_name():
+    assert json.loads(nightcc("info", RAWS / "nikon_d1.NEF", "--json").stdout)["LensModel"] == "20mm f/2.8"
+
+
+def test_a_crws_time_ignores_the_time_zone():
+    process = spawn("info", RAWS / "canon_g1_night_cmyg.CRW", env=os.environ | {"TZ": "JST-9"})
+    assert "DateTimeOriginal: 2007:11:25 20:27:54" in process.communicate()[0]
 
 
 def test_the_cut_cr3_is_refused(grey_world):

@@ -1,63 +1,67 @@
-"""Writing one photo's files, and deciding which of them need writing."""
+"""The content of each of a photo's files."""
 
-import os
 from pathlib import Path
 from typing import BinaryIO
 
 from nightcc_cli.api import Correction
-from nightcc_cli.batch.stamps import Stamp, read_stamp
+from nightcc_cli.batch.job import PHOTO
+from nightcc_cli.batch.library import State, Target
+from nightcc_cli.batch.stamps import Stamp, annotations_digest, with_later_annotations
+from nightcc_cli.containers import xmp
 from nightcc_cli.develop.bake import bake
 from nightcc_cli.develop.photo import develop
+from nightcc_cli.errors import NightccError
 from nightcc_cli.export.dng import write_dng
+from nightcc_cli.export.header import Header
 from nightcc_cli.export.icc import icc_profile
 from nightcc_cli.export.jpeg import write_jpeg
 from nightcc_cli.export.png import write_png
 from nightcc_cli.export.tiff import write_map, write_tiff
-from nightcc_cli.files import AlreadyExists, WriteBehind, atomic
+from nightcc_cli.raw.annotations import sidecar_annotations
 from nightcc_cli.settings import Output
 
-_write_behind = WriteBehind()
 
-
-def is_current(path: Path, key: str) -> bool:
-    """False if there is no such file. Any other file in its place is an error."""
-    if not os.path.lexists(path):
-        return False
-    stamp = read_stamp(path)
-    if stamp is None:
-        raise AlreadyExists(path, "exists, and was changed or not made by nightcc")
-    if stamp.key != key:
-        raise AlreadyExists(path, "was made from another source, model or settings")
-    return True
-
-
-def _write(file: BinaryIO, kind: str, correction: Correction, output: Output, stamp: bytes) -> None:
+def _write_photo(file: BinaryIO, correction: Correction, header: Header, output: Output) -> None:
     frame, look = correction.frame, correction.look
     parts = frame, correction.preview, correction.maps, look
-    metadata, profile = None if output.strip_metadata else frame.metadata, icc_profile(look.color_space, look.linear)
-    match output.format if kind == "photo" else kind:
-        case "illuminant":
-            write_map(file, correction.light, f"Illuminant of unit length in {frame.space_name}")
-        case "uncertainty":
-            write_map(file, correction.uncertainty, "Uncertainty of the illuminant in degrees")
+    header.metadata = None if output.strip_metadata else frame.metadata
+    if output.format == "dng":
+        return write_dng(file, bake(*parts), frame, header)
+    header.icc_profile = icc_profile(look.color_space, look.linear)
+    header.is_srgb = look.color_space == "srgb" and not look.linear
+    match output.format:
         case "tiff":
-            write_tiff(file, develop(*parts), profile, metadata, output.compress)
+            write_tiff(file, develop(*parts), header, output.compress)
         case "jpeg":
-            write_jpeg(file, develop(*parts), profile, metadata, output.quality)
-        case "dng":
-            write_dng(file, bake(*parts), frame, metadata)
-        case "png":  # the one format that allows nothing after its end
-            return write_png(file, develop(*parts), profile, metadata, stamp)
-    file.seek(0, os.SEEK_END)
-    file.write(stamp)
+            write_jpeg(file, develop(*parts), header, output.quality)
+        case "png":
+            write_png(file, develop(*parts), header)
 
 
-def write_output(path: Path, kind: str, correction: Correction, output: Output, stamp: Stamp, overwrite: bool) -> None:
-    try:
-        with atomic(path, overwrite) as file:
-            _write(file, kind, correction, output, bytes(stamp))
-        _write_behind.written(path)
-    except (AlreadyExists, FileNotFoundError):
-        # Another run may have just finished the same file, and swept our draft away.
-        if not is_current(path, stamp.key):
-            raise
+def write_output(
+    file: BinaryIO, kind: str, correction: Correction, stamp: Stamp, source: Path, target: Target, output: Output
+) -> list[str]:
+    """Completes `stamp` on the way. Returns what the user should be told."""
+    notes, annotations = list[str](), xmp.Properties()
+    is_annotated = kind == PHOTO and not output.strip_metadata
+    if is_annotated:
+        annotations |= correction.frame.metadata.annotations
+        try:
+            annotations |= sidecar_annotations(source)
+        except NightccError as error:
+            notes.append(str(error))
+    stamp.annotations = annotations_digest(annotations)
+    if is_annotated and target.state is not State.MISSING:
+        annotations = with_later_annotations(annotations, target.path)
+
+    def packet(pixels: str) -> bytes:
+        stamp.pixels = pixels
+        return xmp.serialise(annotations | stamp.properties())
+
+    if kind == PHOTO:
+        _write_photo(file, correction, Header(packet), output)
+    elif kind == "illuminant":
+        write_map(file, correction.light, Header(packet), f"Illuminant of unit length in {correction.frame.space_name}")
+    else:
+        write_map(file, correction.uncertainty, Header(packet), "Uncertainty of the illuminant in degrees")
+    return notes

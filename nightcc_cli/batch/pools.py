@@ -1,71 +1,86 @@
-"""Where batches run: on threads here, or on a Dask cluster. Both go through joblib."""
+"""Where the stages run: on threads here, or on a Dask cluster. Both go through joblib."""
 
+import os
 import threading
+import uuid
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
-from functools import lru_cache
-from itertools import chain, islice
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import joblib
 
 from nightcc_cli.api import Corrector
-from nightcc_cli.batch.work import Order
+from nightcc_cli.batch.job import Job, RunSettings
+from nightcc_cli.batch.worker import Worker
 from nightcc_cli.errors import NightccError
-from nightcc_cli.helpers import Helpers
+from nightcc_cli.raw.reader import RawReader
 from nightcc_cli.settings import Estimation
 
-Work = Callable[[Any, Order, Corrector], list[Any]]
-_worker_lock = threading.Lock()
+Stage = Callable[[Sequence[Job], RunSettings, Worker], list[Any]]  # a result for each job, or the promise of one
+_cluster_lock = threading.Lock()
 # joblib takes a run that was stopped early for a programming slip.
 warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
 
 
+def _awaited(result: object) -> Any:
+    return result.result() if isinstance(result, Future) else result
+
+
 @lru_cache(1)
-def _worker_corrector(estimation: Estimation, _model_key: str) -> Corrector:
-    return Corrector(estimation, Helpers(estimation))
+def _cluster_worker(estimation: Estimation, _run: uuid.UUID) -> Worker:
+    return Worker(Corrector(estimation, RawReader()), os.cpu_count() or 1)
 
 
-def _on_worker(work: Work, batch: object, order: Order) -> list[Any]:
-    with _worker_lock:
-        corrector = _worker_corrector(order.estimation, order.model_key)
-    return work(batch, order, corrector)
+def _on_cluster(run: uuid.UUID, stage: Stage, jobs: Sequence[Job], settings: RunSettings) -> list[Any]:
+    with _cluster_lock:
+        worker = _cluster_worker(settings.estimation, run)
+    return list(map(_awaited, stage(jobs, settings, worker)))
 
 
 class Pool:
-    def __init__(self, runner: Callable[[Work, Any, Order], list[Any]], width: int, batch_size: int) -> None:
+    def __init__(
+        self, runner: Callable[[Stage, Sequence[Job], RunSettings], list[Any]], width: int, batch_size: int
+    ) -> None:
         self._runner, self._width, self._batch_size = runner, width, batch_size
 
-    def _batches(self, items: Iterator[Any], count: int) -> Iterator[list[Any]]:
-        """They shrink towards the end, so that all jobs finish together."""
-        while batch := list(islice(items, max(1, min(self._batch_size, count // (2 * self._width))))):
-            count -= len(batch)
-            yield batch
+    def _batches(self, jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
+        """They shrink towards the end, so that all threads finish together."""
+        start = 0
+        while start < len(jobs):
+            size = max(1, min(self._batch_size, (len(jobs) - start) // (2 * self._width)))
+            yield jobs[start : start + size]
+            start += size
 
-    def map(self, work: Work, items: Iterable[Any], count: int, order: Order) -> Iterator[Any]:
+    def map(self, stage: Stage, jobs: Sequence[Job], settings: RunSettings) -> Iterator[Any]:
         """Results as they finish."""
-        calls = (joblib.delayed(self._runner)(work, batch, order) for batch in self._batches(iter(items), count))
+        calls = (joblib.delayed(self._runner)(stage, batch, settings) for batch in self._batches(jobs))
         with closing(joblib.Parallel(return_as="generator_unordered", batch_size=1)(calls)) as results:
-            yield from chain.from_iterable(results)
+            yield from map(_awaited, chain.from_iterable(results))
 
 
 @contextmanager
-def local_pool(estimation: Estimation, helpers: Helpers, jobs: int, batch_size: int) -> Iterator[Pool]:
-    corrector, seats = Corrector(estimation, helpers), threading.Semaphore(jobs)
+def local_pool(estimation: Estimation, reader: RawReader, jobs: int, batch_size: int) -> Iterator[Pool]:
+    worker, seats, stopped = Worker(Corrector(estimation, reader), jobs), threading.Semaphore(jobs), threading.Event()
 
-    def run(work: Work, batch: object, order: Order) -> list[Any]:
+    def run(stage: Stage, batch: Sequence[Job], settings: RunSettings) -> list[Any]:
         with seats:
-            return work(batch, order, corrector)
+            return [] if stopped.is_set() else stage(batch, settings, worker)
 
     try:
-        with joblib.parallel_config("threading", n_jobs=jobs):
+        # With one job, joblib would use the main thread, where a signal could land between any two steps.
+        with joblib.parallel_config("threading", n_jobs=max(jobs, 2)):
             yield Pool(run, jobs, batch_size)
-    finally:  # after Ctrl-C, let the files being written end cleanly
-        helpers.close()
+    finally:  # after a signal or a full disk, let the files being written end cleanly
+        stopped.set()
+        reader.close()
         for _ in range(jobs):
             seats.acquire()
         seats.release(jobs)
+        worker.close()
 
 
 @contextmanager
@@ -81,4 +96,4 @@ def cluster_pool(address: str, batch_size: int) -> Iterator[Pool]:
         except (OSError, ValueError) as error:
             raise NightccError(f"no Dask scheduler with a worker answers at {address} ({error})") from error
         stack.enter_context(joblib.parallel_config("dask", n_jobs=-1))
-        yield Pool(_on_worker, sum(client.nthreads().values()), batch_size)
+        yield Pool(partial(_on_cluster, uuid.uuid4()), sum(client.nthreads().values()), batch_size)

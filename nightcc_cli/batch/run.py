@@ -1,63 +1,106 @@
 """A whole run, from planned jobs to outcomes."""
 
 import tempfile
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from nightcc_cli.batch.plan import Job
-from nightcc_cli.batch.pools import Pool
-from nightcc_cli.batch.sequence import Window, windows
-from nightcc_cli.batch.stamps import content_key
-from nightcc_cli.batch.work import Order, Outcome, correct_batch, preview_job, survey_batch
-from nightcc_cli.export.report import check_report, write_report
-from nightcc_cli.files import sweep_drafts
-from nightcc_cli.settings import shipped_model
+from nightcc_cli.batch.estimate_stage import estimate
+from nightcc_cli.batch.job import Job, Outcome, RunSettings
+from nightcc_cli.batch.pools import Pool, Stage
+from nightcc_cli.batch.report import write_report
+from nightcc_cli.batch.sequence import form_sequences
+from nightcc_cli.batch.survey_stage import foresee, survey
+from nightcc_cli.batch.write_stage import write
+from nightcc_cli.containers.blob import open_blob
+from nightcc_cli.containers.layout import digest_of
+from nightcc_cli.develop.deflicker import steady_exposures
+from nightcc_cli.estimate.estimator import Estimator
+from nightcc_cli.runtime.files import sweep_drafts
+
+Progress = Callable[[int, int], None]
 
 
-def _with_model_key(order: Order) -> Order:
-    uses_model = order.estimation.method == "model"
-    return replace(order, model_key=content_key(order.estimation.model or shipped_model()) if uses_model else "")
+class _Run:
+    def __init__(self, settings: RunSettings, pool: Pool, progress: Progress) -> None:
+        self._settings, self._pool, self._progress = settings, pool, progress
+
+    def _through(self, stage: Stage, jobs: Sequence[Job]) -> Iterator[Any]:
+        for done, result in enumerate(self._pool.map(stage, jobs, self._settings), 1):
+            self._progress(done, len(jobs))
+            yield result
+
+    def _estimate(self, sequences: list[list[Job]]) -> Generator[Outcome, None, list[Job]]:
+        """Estimate the frames that the files still to be written depend on. Returns the jobs that go on to that."""
+        jobs, settings = {job.number: job for sequence in sequences for job in sequence}, self._settings
+        ready: dict[int, Outcome] = {}
+        for outcome in self._through(foresee, list(jobs.values())):
+            if outcome.status == "failed" or (outcome.status == "skipped" and not settings.report):
+                ready[outcome.job.number] = outcome
+                yield outcome
+        is_auto, needed = settings.look.exposure == "auto", set[int]()
+        for sequence in sequences:
+            due = [job for job in sequence if job.number not in ready]
+            needed.update(number for job in (sequence if due and is_auto else due) for number in job.window.numbers)  # type: ignore[union-attr]
+        meterings = {}
+        for result in self._through(estimate, [job for number, job in jobs.items() if number in needed]):
+            if not isinstance(result, Outcome):
+                meterings[result.job.number] = result.metering
+            elif result.job.number not in ready:
+                yield result
+        for sequence in sequences if is_auto else ():
+            sound = [job for job in sequence if job.number in meterings]
+            for job, ev in zip(sound, steady_exposures([meterings[job.number] for job in sound]), strict=True):
+                assert job.window
+                job.window.exposure_ev = float(ev)
+        return [job for number, job in jobs.items() if number in meterings and number not in ready]
+
+    def outcomes(self, jobs: list[Job], is_dry: bool) -> Iterator[Outcome]:
+        yield from (Outcome(job, "skipped", message=job.passed_over) for job in jobs if job.passed_over)
+        jobs = [job for job in jobs if not job.passed_over]
+        if self._settings.sequence:
+            shots = []
+            for result in self._through(survey, jobs):
+                if isinstance(result, Outcome):
+                    yield result
+                else:
+                    shots.append(result)
+            sequences = form_sequences(shots)
+            jobs = [job for each in sequences for job in each] if is_dry else (yield from self._estimate(sequences))
+        yield from self._through(foresee if is_dry else write, jobs)
 
 
-def dry_run(jobs: list[Job], order: Order) -> Iterator[Outcome]:
-    order = _with_model_key(order)
-    return (preview_job(job, order) for job in jobs)
+def _with_model_digest(settings: RunSettings) -> RunSettings:
+    if not (path := settings.estimation.model_path):
+        return settings
+    with open_blob(path) as blob:
+        return replace(settings, model_digest=digest_of(blob, [(0, len(blob))]))
+
+
+def dry_run(
+    jobs: list[Job], settings: RunSettings, pool: AbstractContextManager[Pool], progress: Progress
+) -> Generator[Outcome, None, None]:
+    """What `run` would give, as far as that is known without decoding."""
+    Estimator(settings.estimation).check()
+    with pool as running:
+        yield from _Run(_with_model_digest(settings), running, progress).outcomes(jobs, is_dry=True)
 
 
 def run(
-    jobs: list[Job], order: Order, pool: Pool, shared: bool, progress: Callable[[int, int], None]
+    jobs: list[Job], settings: RunSettings, pool: AbstractContextManager[Pool], progress: Progress, shared: bool
 ) -> Generator[Outcome, None, None]:
     """One outcome a job. With `shared`, working files go under the output folder, where other machines can see them."""
-    out, steps, finished = jobs[0].out, len(jobs) * (1 + order.sequence), list[Outcome]()
-    report = out / "report.html"
-    if order.report:
-        check_report(report, order.overwrite)
-    out.mkdir(parents=True, exist_ok=True)
+    settings, finished = _with_model_digest(settings), list[Outcome]()
+    settings.out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        order = _with_model_key(order)
-        if order.sequence or order.report:
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=".nightcc-", dir=out if shared else None))
-            order = replace(order, scratch=Path(scratch))
-        tasks: Iterable[tuple[Job, Window | None]] = ((job, None) for job in jobs)
-        count = len(jobs)
-        if order.sequence:
-            sightings = []
-            for done, result in enumerate(pool.map(survey_batch, tasks, count, order), 1):
-                progress(done, steps)
-                if isinstance(result, Outcome):
-                    finished.append(result)
-                    yield result
-                else:
-                    sightings.append(result)
-            tasks, count = windows(sightings), len(sightings)
-        for done, outcome in enumerate(pool.map(correct_batch, tasks, count, order), steps - count + 1):
-            progress(done, steps)
+        if settings.sequence or settings.report:
+            scratch = tempfile.TemporaryDirectory(prefix=".nightcc-", dir=settings.out if shared else None)
+            settings = replace(settings, scratch=Path(stack.enter_context(scratch)))
+        for outcome in _Run(settings, stack.enter_context(pool), progress).outcomes(jobs, is_dry=False):
             finished.append(outcome)
             yield outcome
-        if order.report:
-            ranked = sorted((-o.summary[3], o.job.number) for o in finished if o.summary)
-            failures = [f"{o.job.source.name}: {o.message}" for o in finished if o.status == "failed"]
-            write_report(report, [order.scratch / f"{number}.html" for _, number in ranked], failures)
-    sweep_drafts(path for o in finished if o.status != "failed" for path in o.job.targets(order.output).values())
+        if settings.report:
+            write_report(finished, settings)
+    sweep_drafts(path for outcome in finished for path in outcome.outputs.values())

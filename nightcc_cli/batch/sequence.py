@@ -1,76 +1,85 @@
-"""Time-lapses. A first pass leaves each frame's coarse light on disk; the second smooths it with its neighbours'."""
+"""Which frames make up each time-lapse."""
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 from pathlib import Path
+from statistics import median
 
-import numpy as np
+import xxhash
 
-from nightcc_cli.api import Correction
-from nightcc_cli.batch.plan import Job
-from nightcc_cli.batch.stamps import key_for
-from nightcc_cli.develop.tone import auto_exposure
-from nightcc_cli.estimate.light import LightMap
-from nightcc_cli.estimate.temporal import REACH, smooth
-from nightcc_cli.files import atomic
+from nightcc_cli.batch.job import Job, Window
+from nightcc_cli.estimate.temporal import REACH
+
+_CAMERA_FOLDER = re.compile(r"([1-9]\d\d)\w{5}")  # as DCF names them: 100CANON
+# A gap ends a sequence if it is longer than this, and this many times the intervals on either side of it.
+_MIN_GAP_SECONDS, _MIN_GAP_INTERVALS, _INTERVALS_COMPARED = 60, 10, 5
 
 
 @dataclass(slots=True)
-class Sighting:
-    """What the first pass learned about a frame."""
-
+class Shot:
     job: Job
-    content: str
-    camera: str
-    captured: bytes
+    digest: str
+    camera: bytes
+    capture_time: float | None
 
 
-@dataclass
-class Window:
-    numbers: list[int]  # of jobs, in capture order
-    centre: int
-    key: str
-
-
-def note_light(job: Job, content: str, correction: Correction, scratch: Path) -> Sighting:
-    frame = correction.frame
-    with atomic(scratch / f"{job.number}.npy", overwrite=True) as file:
-        for array in (correction.coarse.camera_rgb, correction.coarse.uncertainty, auto_exposure(correction.preview)):
-            np.save(file, array)
-    camera = key_for(frame.shape, frame.sensor, frame.metadata.main.get(272), correction.coarse.uncertainty.shape)
-    return Sighting(job, content, camera, frame.metadata.captured)
-
-
-def _counted(name: str) -> list[str]:
+def _natural(name: str) -> list[str]:
     """Sorts 9 before 10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
-def windows(sightings: Iterable[Sighting]) -> Iterator[tuple[Job, Window]]:
-    """A sequence is the frames of one folder, camera and size, by capture time and then by name."""
-
-    def series(sighting: Sighting) -> tuple[Path, str]:
-        return sighting.job.source.parent, sighting.camera
-
-    for _, group in groupby(sorted(sightings, key=series), series):
-        frames = sorted(group, key=lambda sighting: _counted(sighting.job.name))
-        if all(frame.captured for frame in frames):
-            frames.sort(key=lambda sighting: sighting.captured)
-        for index, frame in enumerate(frames):
-            near = frames[max(index - REACH, 0) : index + REACH + 1]
-            yield frame.job, Window([s.job.number for s in near], min(index, REACH), key_for([s.content for s in near]))
+def _folder(shot: Shot) -> Path:
+    return shot.job.source.absolute().parent
 
 
-def steady(correction: Correction, window: Window, scratch: Path) -> Correction:
-    """Automatic exposure is averaged too, or it would flicker in the colour's place."""
-    lights, exposures = [], []
-    for number in window.numbers:
-        with open(scratch / f"{number}.npy", "rb") as file:
-            lights.append(LightMap(np.load(file), np.load(file)))
-            exposures.append(np.load(file))
-    look = correction.look
-    if look.exposure == "auto":
-        look = replace(look, exposure=float(np.clip(np.mean(exposures) - correction.frame.baseline_ev, -10, 10)))
-    return replace(correction, coarse=smooth(lights, window.centre), look=look)
+def _continues(earlier: list[Shot], later: list[Shot]) -> bool:
+    """Whether the camera went straight on from the one folder into the other."""
+    last, first = earlier[-1], later[0]
+    before, after = (_CAMERA_FOLDER.fullmatch(_folder(shot).name) for shot in (last, first))
+    is_next = before and after and int(after[1]) == int(before[1]) + 1 and _folder(last).parent == _folder(first).parent
+    return bool(is_next) and last.camera == first.camera and (first.capture_time or 0) >= (last.capture_time or 0)
+
+
+def _split_at_gaps(shots: list[Shot]) -> Iterator[list[Shot]]:
+    times = [shot.capture_time for shot in shots if shot.capture_time is not None]
+    intervals = [later - earlier for earlier, later in pairwise(times)] if len(times) == len(shots) else []
+    start = 0
+    for index, gap in enumerate(intervals):
+        sides = (
+            intervals[max(index - _INTERVALS_COMPARED, 0) : index],
+            intervals[index + 1 : index + 1 + _INTERVALS_COMPARED],
+        )
+        if gap > _MIN_GAP_SECONDS and gap > _MIN_GAP_INTERVALS * max((median(s) for s in sides if s), default=0):
+            yield shots[start : index + 1]
+            start = index + 1
+    yield shots[start:]
+
+
+def _digest(shots: list[Shot]) -> str:
+    return xxhash.xxh3_64_hexdigest("".join(shot.digest for shot in shots).encode())
+
+
+def form_sequences(shots: Iterable[Shot]) -> list[list[Job]]:
+    """The jobs of each sequence in capture order, each given its window."""
+
+    def series(shot: Shot) -> tuple[bytes, Path, str]:
+        return shot.camera, _folder(shot).parent, _folder(shot).name
+
+    runs: list[list[Shot]] = []
+    for _, group in groupby(sorted(shots, key=series), series):
+        frames = sorted(group, key=lambda shot: _natural(shot.job.source.name))
+        if all(shot.capture_time is not None for shot in frames):
+            frames.sort(key=lambda shot: shot.capture_time or 0)
+        if runs and _continues(runs[-1], frames):
+            runs[-1] += frames
+        else:
+            runs.append(frames)
+    sequences = [sequence for run in runs for sequence in _split_at_gaps(run)]
+    for sequence in sequences:
+        whole = _digest(sequence)
+        for index, shot in enumerate(sequence):
+            near = sequence[max(index - REACH, 0) : index + REACH + 1]
+            shot.job.window = Window([each.job.number for each in near], _digest(near), whole)
+    return [[shot.job for shot in sequence] for sequence in sequences]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
+from nightcc_cli.runtime.arrays import Array
 
 # Positive weights: a camera's true luminance row is negative for blue, which would turn blue LEDs black.
 BRIGHTNESS = np.array([0.25, 0.65, 0.10], np.float32)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
+from nightcc_cli.runtime.arrays import Array
 
 
 def xy_to_xyz(x: float, y: float) -> Array:
@@ -35,6 +35,10 @@ class Curve:
         """Linear light in 0..1 to code values in 0..1."""
         power = (linear ** (1 / self.gamma) - 1 + self.a) / self.a
         return np.where(linear < self.knee * self.slope, linear / (self.slope or 1), power)
+
+    def decode(self, encoded: Array) -> Array:
+        """Code values in 0..1 to linear light in 0..1."""
+        return np.where(encoded < self.knee, encoded * self.slope, (self.a * encoded + 1 - self.a) ** self.gamma)
 
 
 @dataclass(frozen=True)

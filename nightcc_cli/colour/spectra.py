@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
+from nightcc_cli.runtime.arrays import Array
 
 NANOMETRES = np.arange(380.0, 781, 5)
 

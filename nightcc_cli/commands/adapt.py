@@ -14,11 +14,18 @@ from nightcc_cli.settings import shipped_model
 @click.option("-o", "--output", type=NEW_FILE, default="adapted.safetensors", help="The model file to write.")
 @run_options
 def adapt(
-    unlabeled: tuple[Path, ...], labeled: tuple[Path, ...], model: Path | None, spectra: Path | None, **options: Any
+    unlabeled: tuple[Path, ...],
+    labeled: tuple[Path, ...],
+    model: Path | None,
+    spectra: Path | None,
+    materials: Path | None,
+    **options: Any,
 ) -> None:
     """Fit the model to your own night shots, with no labels."""
     from nightcc_cli.training import adapt as adapting
     from nightcc_cli.training.train import Sources
 
     with training_run("adapting", options) as (run, changes):
-        adapting.adapt(Sources(labeled, unlabeled, spectra=spectra), model or shipped_model(), changes, run)
+        adapting.adapt(
+            Sources(labeled, unlabeled, spectra=spectra, materials=materials), model or shipped_model(), changes, run
+        )

@@ -7,50 +7,70 @@ from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import click
-from click.core import ParameterSource
 
-from nightcc_cli.commands.options import COUNT, FILE, device_option
+from nightcc_cli.batch.job import PHOTO, Outcome, RunSettings
+from nightcc_cli.commands.options import COUNT, FILE, device_option, is_given, warn_unused
 from nightcc_cli.commands.terminal import progress_bar, say
 from nightcc_cli.errors import NightccError
-from nightcc_cli.helpers import Helpers
-from nightcc_cli.settings import COLOR_SPACES, METHODS, SUFFIXES, UNCERTAINTIES, Estimation, Look, Output
+from nightcc_cli.raw.reader import RawReader
+from nightcc_cli.settings import COLOR_SPACES, FORMATS_FOR, METHODS, SUFFIXES, UNCERTAINTIES, Estimation, Look, Output
 
-if TYPE_CHECKING:
-    from nightcc_cli.batch.work import Outcome
-
-_RENDERED = ("tiff", "png", "jpeg")
-_ONLY_FOR = {
-    "quality": ("jpeg",),
-    "compress": ("tiff",),
-    "color_space": _RENDERED,
-    "linear": _RENDERED,
-    "max_size": _RENDERED,
-}
+_FORMAT_ALIASES = {"tif": "tiff", "jpg": "jpeg"}
+_FIXED_BITS = {"jpeg": 8, "dng": 16}
+_MAX_DECODER_THREADS = 4
 
 
 def _exposure(text: str) -> float | str:
     return "auto" if text == "auto" else float(text)
 
 
-def _settings(options: dict[str, Any]) -> tuple[Estimation, Look, Output]:
-    chosen, source = options["format"], click.get_current_context().get_parameter_source
-    for name, formats in _ONLY_FOR.items():
-        if chosen not in formats and source(name) == ParameterSource.COMMANDLINE:
+class _PathOrDash(click.Path):
+    """Unlike Click's own check, this lets a broken link or an unreadable file through, to fail by itself."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            os.lstat(os.curdir if value == "-" else value)
+        except FileNotFoundError:
+            self.fail(f"Path {click.format_filename(value)!r} does not exist.", param, ctx)
+        except OSError:
+            pass
+        return value
+
+
+def _say_what_has_no_effect(options: dict[str, Any]) -> None:
+    if options["method"] != "model":
+        is_unused = {
+            "device": options["device"] not in ("auto", "cpu"),
+            "uncertainty": options["uncertainty"] != "paper",
+        }
+        warn_unused([name for name, unused in is_unused.items() if unused], f"with --method {options['method']}")
+    if options["strength"] == 0:
+        warn_unused(["global_light"], "with --strength 0")
+    if options["scheduler"]:
+        warn_unused(["jobs"], "with --scheduler, where the workers' threads set it")
+    if options["overwrite"]:
+        warn_unused(["update"], "beside --overwrite")
+
+
+def _settings(options: dict[str, Any]) -> RunSettings:
+    chosen = options["format"] = _FORMAT_ALIASES.get(options["format"], options["format"])
+    for name, formats in FORMATS_FOR.items():
+        if chosen not in formats and is_given(name):
             raise click.UsageError(f"--{name.replace('_', '-')} has no use with --format {chosen}")
-    needed = {"jpeg": 8, "dng": 16}.get(chosen)
-    if needed and options["bits"] != needed and source("bits") == ParameterSource.COMMANDLINE:
-        raise click.UsageError(f"--format {chosen} is always {needed}-bit")
-    options["bits"] = needed or options["bits"]
+    bits = _FIXED_BITS.get(chosen, options["bits"])
+    if options["bits"] != bits and is_given("bits"):
+        raise click.UsageError(f"--format {chosen} is always {bits}-bit")
+    options["bits"] = bits
     try:
-        estimation, look, output = (
-            kind(**{f.name: options[f.name] for f in fields(kind)}) for kind in (Estimation, Look, Output)
-        )
+        parts = [kind(**{f.name: options[f.name] for f in fields(kind)}) for kind in (Estimation, Look, Output)]
     except NightccError as error:
         raise click.UsageError(str(error)) from error
-    return estimation, look, output  # type: ignore[return-value]
+    _say_what_has_no_effect(options)
+    flags = {name: options[name] for name in ("update", "overwrite", "sequence", "report")}
+    return RunSettings(options["output"], *parts, **flags)  # type: ignore[arg-type]
 
 
 def _listed(stream: BinaryIO) -> list[Path]:
@@ -60,13 +80,13 @@ def _listed(stream: BinaryIO) -> list[Path]:
     ]
 
 
-def _as_json(outcome: "Outcome", output: Output) -> str:
-    failed, summary = outcome.status == "failed", outcome.summary and [round(value, 5) for value in outcome.summary]
+def _as_json(outcome: Outcome) -> str:
+    summary = outcome.summary and [round(value, 5) for value in outcome.summary]
     return json.dumps(
         {
             "source": str(outcome.job.source),
             "status": outcome.status,
-            "outputs": {} if failed else {kind: str(path) for kind, path in outcome.job.targets(output).items()},
+            "outputs": {kind: str(path) for kind, path in outcome.outputs.items()},
             "light": summary and summary[:3],
             "uncertainty": summary and summary[3],
             "message": outcome.message,
@@ -74,34 +94,33 @@ def _as_json(outcome: "Outcome", output: Output) -> str:
     )
 
 
-def _tell(outcomes: Iterable["Outcome"], total: int, output: Output, as_json: bool, quiet: bool) -> Counter[str]:
+def _tell(outcomes: Iterable[Outcome], total: int, as_json: bool, quiet: bool) -> Counter[str]:
     counts = Counter[str]()
     for number, outcome in enumerate(outcomes, 1):
         counts[outcome.status] += 1
         if as_json:
-            click.echo(_as_json(outcome, output))
-        if outcome.status == "failed":
-            say(f"[{number}/{total}] failed {outcome.job.source}: {outcome.message}")
+            click.echo(_as_json(outcome))
+        start = f"[{number}/{total}] {outcome.status} {outcome.job.source}"
+        if not outcome.outputs:
+            say(f"{start}: {outcome.message}")
         elif not quiet and (outcome.message or outcome.status == "planned" or not sys.stderr.isatty()):
-            note = f" ({outcome.message})" if outcome.message else ""
-            photo = outcome.job.targets(output)["photo"]
-            say(f"[{number}/{total}] {outcome.status} {outcome.job.source} -> {photo}{note}")
+            say(f"{start} -> {outcome.outputs[PHOTO]}" + (f" ({outcome.message})" if outcome.message else ""))
     return counts
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
+@click.argument("inputs", nargs=-1, required=True, type=_PathOrDash())
 @click.option(
     "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder to write to."
 )
-@click.option("--format", type=click.Choice(list(SUFFIXES)), default="tiff")
+@click.option("--format", type=click.Choice([*SUFFIXES, *_FORMAT_ALIASES]), default="tiff")
 @click.option("--bits", type=click.Choice([8, 16]), default=16, help="For TIFF and PNG.")
 @click.option("--quality", type=click.IntRange(1, 100), default=Output.quality, help="For JPEG.")
 @click.option("--compress", is_flag=True, help="Compress TIFFs, losslessly.")
 @click.option("--color-space", type=click.Choice(COLOR_SPACES), default="srgb")
 @click.option("--linear", is_flag=True, help="No transfer curve and no highlight roll-off.")
 @click.option("--max-size", type=COUNT, metavar="PIXELS", help="Shrink so that the long side is at most this.")
-@click.option("--strip-metadata", is_flag=True, help="Keep only the colour profile.")
+@click.option("--strip-metadata", is_flag=True, help="Leave out the EXIF, stars and keywords.")
 @click.option("--maps/--no-maps", default=True, help="Write the illuminant and uncertainty maps.")
 @click.option("--strength", type=float, default=1.0, help="0 is the camera's balance, 1 fully neutral.")
 @click.option("--warmth", type=float, default=0.0, help="From -1 (cooler) to 1 (warmer).")
@@ -120,45 +139,43 @@ def _tell(outcomes: Iterable["Outcome"], total: int, output: Output, as_json: bo
 @click.option("--batch-size", type=COUNT, default=8, help="Most photos in one batch.")
 @click.option("--jobs", type=COUNT, help="Batches at a time.  [default: by cores and memory]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--overwrite", is_flag=True, help="Replace existing outputs. Raws are never replaced.")
+@click.option("--update", is_flag=True, help="Make again the outputs that other settings or another model made.")
+@click.option("--overwrite", is_flag=True, help="Make again all of these raws' outputs, even edited ones.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
 @click.option("--json", "as_json", is_flag=True, envvar="NIGHTCC_CORRECT_JSON", help="One JSON line a file on stdout.")
-@click.option("--quiet", is_flag=True, help="Print only failures.")
-def correct(inputs: tuple[str, ...], output: Path, jobs: int | None, scheduler: str | None, **options: Any) -> None:
+@click.option("--quiet", is_flag=True, help="Print only the files that got no photo.")
+def correct(inputs: tuple[str, ...], **options: Any) -> None:
     """White-balance raw files and folders of them. An input of - reads a list of paths from stdin."""
-    started = time.monotonic()
-    estimation, look, storage = _settings(options)
+    started, settings = time.monotonic(), _settings(options)
+    scheduler, is_dry = options["scheduler"], options["dry_run"]
     paths = [path for name in inputs for path in (_listed(sys.stdin.buffer) if name == "-" else [Path(name)])]
+    if scheduler:  # the workers have other working folders
+        estimation = replace(settings.estimation, model=options["model"] and options["model"].absolute())
+        settings = replace(settings, out=settings.out.absolute(), estimation=estimation)
+        paths = [path.absolute() for path in paths]
     with ExitStack() as stack:
-        if scheduler:  # the workers have other working folders
-            paths, output = [path.absolute() for path in paths], output.absolute()
-            estimation = replace(estimation, model=estimation.model and estimation.model.absolute())
-        elif not options["dry_run"]:
-            alone = len(paths) == 1 and paths[0].is_file()  # then LibRaw may as well use the idle cores
-            threads = min(os.cpu_count() or 1, 4) if alone else 1
-            helpers = stack.enter_context(closing(Helpers(estimation, decoders=1, threads=threads)))
+        alone = len(paths) == 1 and os.path.isfile(paths[0])  # then LibRaw may as well use the idle cores
+        threads = min(os.cpu_count() or 1, _MAX_DECODER_THREADS) if alone else 1
+        # Started first, a decoder does its imports while this process does its own.
+        reader = stack.enter_context(closing(RawReader(0 if scheduler or is_dry else 1, threads)))
 
-        from nightcc_cli import machine
         from nightcc_cli.batch import pools, run
         from nightcc_cli.batch.plan import plan
-        from nightcc_cli.batch.work import Order
+        from nightcc_cli.batch.report import report_path
+        from nightcc_cli.runtime import machine
 
-        planned = plan(paths, output, storage)
-        order = Order(estimation, look, storage, options["overwrite"], options["sequence"], options["report"])
-        if options["dry_run"]:
-            outcomes = run.dry_run(planned, order)
+        jobs = plan(paths, settings)
+        if scheduler and not is_dry:
+            pool = pools.cluster_pool(scheduler, options["batch_size"])
         else:
-            if scheduler:
-                pool = pools.cluster_pool(scheduler, options["batch_size"])
-            else:
-                pool = pools.local_pool(
-                    estimation, helpers, min(jobs or machine.default_jobs(), len(planned)), options["batch_size"]
-                )
-            progress = (lambda *_: None) if options["quiet"] else stack.enter_context(progress_bar("correcting", None))
-            outcomes = stack.enter_context(
-                closing(run.run(planned, order, stack.enter_context(pool), bool(scheduler), progress))
-            )
-        counts = _tell(outcomes, len(planned), storage, options["as_json"], options["quiet"])
+            width = min(options["jobs"] or machine.default_jobs(), len(jobs))
+            pool = pools.local_pool(settings.estimation, reader, width, options["batch_size"])
+        progress = (lambda *_: None) if options["quiet"] else stack.enter_context(progress_bar("correcting", None))
+        parts = jobs, settings, pool, progress
+        outcomes = stack.enter_context(closing(run.dry_run(*parts) if is_dry else run.run(*parts, bool(scheduler))))
+        counts = _tell(outcomes, len(jobs), options["as_json"], options["quiet"])
+    if settings.report and not options["quiet"]:
+        say(f"{'would write' if is_dry else 'wrote'} {report_path(settings.out)}")
     if not options["quiet"]:
         tally = ", ".join(
             f"{counts[status]} {status}" for status in ("planned", "done", "skipped", "failed") if counts[status]

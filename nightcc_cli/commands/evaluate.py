@@ -1,13 +1,11 @@
 import json
 import sys
-from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
 
-from nightcc_cli.commands.options import FILE, FOLDER, device_option
+from nightcc_cli.commands.options import FILE, FOLDER, device_option, warn_unused
 from nightcc_cli.commands.terminal import printable, progress_bar, say
-from nightcc_cli.helpers import network_child
 from nightcc_cli.settings import CLASSICAL_METHODS, METHODS, Estimation
 
 
@@ -24,17 +22,18 @@ def evaluate(folder: Path, model: tuple[Path, ...], method: tuple[str, ...], dev
     wanted = {str(path): Estimation(model=path, device=device) for path in model}
     if not model and (not method or "model" in method):
         wanted["nightcc"] = Estimation(device=device)
-    with ExitStack() as stack:
-        children = {name: stack.enter_context(closing(network_child())) for name in wanted}
-        wanted |= {name: Estimation(name) for name in CLASSICAL_METHODS if not method or name in method}
+    if not wanted and device not in ("auto", "cpu"):
+        warn_unused(["device"], "with classical methods alone")
+    wanted |= {name: Estimation(name) for name in CLASSICAL_METHODS if not method or name in method}
 
-        from nightcc_cli.estimate.estimator import Estimator
-        from nightcc_cli.training import evaluation
+    from nightcc_cli.estimate.estimator import Estimator
+    from nightcc_cli.evaluation import metrics
 
-        estimators = {name: Estimator(estimation, children.get(name)) for name, estimation in wanted.items()}
-        for estimator in estimators.values():
-            estimator.load()
-        table, failures = evaluation.evaluate(folder, estimators, say, stack.enter_context(progress_bar("evaluating")))
+    estimators = {name: Estimator(estimation) for name, estimation in wanted.items()}
+    for estimator in estimators.values():
+        estimator.load()
+    with progress_bar("evaluating") as progress:
+        table, failures = metrics.evaluate(folder, estimators, say, progress)
     if as_json:
         click.echo(json.dumps(table))
     else:

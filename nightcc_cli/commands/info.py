@@ -12,8 +12,8 @@ from nightcc_cli.settings import shipped_model
 
 
 def _machine() -> dict[str, Any]:
-    from nightcc_cli import machine
-    from nightcc_cli.estimate.devices import available_devices
+    from nightcc_cli.network.devices import available_devices
+    from nightcc_cli.runtime import machine
 
     return {
         "devices": available_devices(),
@@ -24,14 +24,14 @@ def _machine() -> dict[str, Any]:
 
 
 def _model(path: Path) -> dict[str, Any]:
-    from nightcc_cli.estimate.model_file import read_model
+    from nightcc_cli.network.model_file import read_model
 
     model = read_model(path)
-    parameters = sum(weight.numel() for weight in model.network.state_dict().values())
+    parameters = sum(weight.size for weight in model.weights.values())
     return {
         "format_version": model.format_version,
         "parameters": parameters,
-        **asdict(model.network.architecture),
+        **asdict(model.architecture),
         "record": model.record,
     }
 

@@ -3,12 +3,13 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from nightcc_cli.commands.terminal import progress_bar, say
 from nightcc_cli.settings import DEVICES
@@ -25,6 +26,20 @@ COUNT = click.IntRange(min=1)
 device_option = click.option("--device", type=click.Choice(DEVICES), default="auto", help="Where the network runs.")
 
 
+def is_given(name: str) -> bool:
+    """On the command line. A variable sets a default for many runs, so it may go unused in some."""
+    return click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
+
+
+def warn_unused(names: Collection[str], when: str) -> None:
+    """Tell the user of each of these options that they gave."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and option.name and is_given(option.name):
+            is_negated = option.secondary_opts and not context.params[option.name]
+            say(f"note: {(option.secondary_opts if is_negated else option.opts)[-1]} has no effect {when}")
+
+
 def run_options(command: Command) -> Command:
     """What `train` and `adapt` have in common."""
     options = [
@@ -36,6 +51,7 @@ def run_options(command: Command) -> Command:
         click.option("--masking/--no-masking", default=None, help="Adaptive channel masking."),
         click.option("--tint/--no-tint", default=None, help="Tint the student's input and its pseudo-label alike."),
         click.option("--spectra", type=FOLDER, help="Measured lamps, sensors and surfaces for the generated scenes."),
+        click.option("--materials", type=FOLDER, help="Textures of real materials for the generated scenes."),
         click.option("--validate-every", type=COUNT, help="Steps between validations."),
         click.option("--cache", type=click.Path(file_okay=False, path_type=Path), help="Keep decoded previews here."),
         device_option,
@@ -52,6 +68,8 @@ def training_run(label: str, options: dict[str, Any]) -> Iterator[tuple["Run", d
     """The run, and the recipe settings that the user gave. Ends by printing the command that uses the model."""
     from nightcc_cli.training.loop import Run, rank
 
+    if options["overwrite"] and options["resume"] and not rank():
+        say("note: with --resume, --overwrite replaces the model but does not restart the run")
     run = Run(
         **{name: options.pop(name) for name in ("output", "resume", "overwrite", "device", "validate_every", "cache")}
     )

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from nightcc_cli.commands.options import FILE, FOLDER, NEW_FILE, run_options, training_run
+from nightcc_cli.commands.options import FILE, FOLDER, NEW_FILE, is_given, run_options, training_run, warn_unused
+from nightcc_cli.commands.terminal import say
 
 
 @click.command()
@@ -24,6 +25,7 @@ def train(
     labeled_fraction: float,
     validation: Path | None,
     spectra: Path | None,
+    materials: Path | None,
     init: Path | None,
     preset: str,
     **options: Any,
@@ -33,8 +35,14 @@ def train(
     from nightcc_cli.training.recipe import FINE_TUNING_SLOWDOWN, PRESETS
 
     architecture, recipe = PRESETS[preset]
+    if not unlabeled:
+        warn_unused(("uncertainty", "masking", "tint"), "without --unlabeled")
+    if not recipe.rendered:
+        warn_unused(["materials"], f"with --preset {preset}, which generates no scenes")
+    if init and is_given("preset"):
+        say("note: with --init, --preset chooses only the schedule; the network is that model's")
     if init and preset == "compact":
         recipe = replace(recipe, learning_rate=recipe.learning_rate / FINE_TUNING_SLOWDOWN)
-    sources = training.Sources(labeled, unlabeled, validation, labeled_fraction, spectra)
+    sources = training.Sources(labeled, unlabeled, validation, labeled_fraction, spectra, materials)
     with training_run("training", options) as (run, changes):
         training.train(sources, init or architecture, replace(recipe, **changes), run)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
 from nightcc_cli.colour.chroma import to_log_chroma
 from nightcc_cli.develop.finish import gains_for_row
 from nightcc_cli.develop.gains import gain_map
 from nightcc_cli.develop.photo import BAND_ROWS, Picture, exposure_ev, gain_grid
 from nightcc_cli.estimate.light import LightMap
-from nightcc_cli.kernels import kernel
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.preview import Preview
+from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.runtime.kernels import kernel
 from nightcc_cli.settings import Look
 
 WHITE = 65535

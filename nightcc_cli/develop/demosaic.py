@@ -10,8 +10,8 @@ or after its own index, which is what lets Numba vectorise it.
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
-from nightcc_cli.kernels import kernel
+from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.runtime.kernels import kernel
 
 MARGIN = 8  # even, to keep the pattern's phase
 LAG = 6  # a row can be finished once the row this far below it is in

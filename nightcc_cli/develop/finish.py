@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
 from nightcc_cli.colour.chroma import BRIGHTNESS
 from nightcc_cli.develop.tone import TABLE_SIZE
-from nightcc_cli.kernels import kernel
+from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.runtime.kernels import kernel
 
 _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1e-12)
 _RAMP_START, _RAMP_SLOPE = np.float32(0.88), np.float32(1 / 0.1)  # fully clipped from 0.98

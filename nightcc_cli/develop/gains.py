@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from nightcc_cli.arrays import Array, channel_max, transform
 from nightcc_cli.colour.chroma import BRIGHTNESS
 from nightcc_cli.colour.spaces import SRGB_TO_XYZ
 from nightcc_cli.estimate.light import LightMap
 from nightcc_cli.raw.frame import Frame
+from nightcc_cli.runtime.arrays import Array, channel_max, transform
 from nightcc_cli.settings import Look
 
 # Under near-monochrome light the weakest channel holds noise, not colour. Sodium still leaves much to recover,
 # while undoing a blue LED as far turns faces green.
-_MOST_RATIO_WARM, _MOST_RATIO_COLD = 14.0, 3.0
+_MAX_RATIO_WARM, _MAX_RATIO_COLD = 14.0, 3.0
 _UNSURE_DEGREES = 14.0
 _LOG_GAIN_A_WARMTH = np.array([0.35, 0, -0.45], np.float32)
 
 
 def _lean_to_dominant(light: LightMap) -> Array:
-    doubt = np.square(light.uncertainty / _UNSURE_DEGREES)
-    return light.camera_rgb + (light.dominant_rgb - light.camera_rgb) * (doubt / (1 + doubt))[..., None]
+    unsure = np.square(light.uncertainty / _UNSURE_DEGREES)
+    return light.camera_rgb + (light.dominant_rgb - light.camera_rgb) * (unsure / (1 + unsure))[..., None]
 
 
 def _gains(light_rgb: Array, frame: Frame, look: Look) -> Array:
@@ -28,9 +28,9 @@ def _gains(light_rgb: Array, frame: Frame, look: Look) -> Array:
     balanced = light_rgb / daylight_rgb
     strongest = channel_max(balanced)
     ratio = strongest / -channel_max(-balanced)
-    if ratio.max() > _MOST_RATIO_COLD:  # paled as a whole, so that what is left of the cast keeps its hue
-        most = _MOST_RATIO_COLD + (_MOST_RATIO_WARM - _MOST_RATIO_COLD) * balanced[..., 0] / strongest
-        light_rgb = balanced ** (np.log(most) / np.log(np.maximum(ratio, most)))[..., None] * daylight_rgb
+    if ratio.max() > _MAX_RATIO_COLD:  # paled as a whole, so that what is left of the cast keeps its hue
+        max_ratio = _MAX_RATIO_COLD + (_MAX_RATIO_WARM - _MAX_RATIO_COLD) * balanced[..., 0] / strongest
+        light_rgb = balanced ** (np.log(max_ratio) / np.log(np.maximum(ratio, max_ratio)))[..., None] * daylight_rgb
     if look.strength < 1:
         light_rgb = light_rgb**look.strength * as_shot_rgb ** (1 - look.strength)
     if look.warmth:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcc_cli.arrays import Array, fit_within, resize
 from nightcc_cli.colour.spaces import LINEAR, OUTPUT_SPACES
 from nightcc_cli.develop.demosaic import LAG, MARGIN, PLANES, RING, advance, finish_row, take_row
 from nightcc_cli.develop.finish import balance_row, encode_row, gains_for_row
@@ -13,9 +12,10 @@ from nightcc_cli.develop.gains import gain_map
 from nightcc_cli.develop.resample import resample
 from nightcc_cli.develop.tone import auto_exposure, tone_table
 from nightcc_cli.estimate.light import LightMap
-from nightcc_cli.kernels import kernel
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.preview import Preview
+from nightcc_cli.runtime.arrays import Array, fit_within, resize
+from nightcc_cli.runtime.kernels import kernel
 from nightcc_cli.settings import Look
 
 BAND_ROWS = 128

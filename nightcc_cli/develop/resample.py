@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
-from nightcc_cli.kernels import kernel
+from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.runtime.kernels import kernel
 
 
 @kernel

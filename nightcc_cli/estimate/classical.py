@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.cluster.vq import vq
 
-from nightcc_cli.arrays import Array, channel_max, fit_within, resize
 from nightcc_cli.colour.chroma import angular_error, unit, von_kries_gains
 from nightcc_cli.estimate.light import LightMap, plausible
 from nightcc_cli.raw.preview import Preview
+from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize
 
 _LONG_SIDE = 192
 

@@ -1,50 +1,60 @@
 """From previews to light maps, by a model or a classical method."""
 
-import pkgutil
+import threading
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from nightcc_cli.arrays import transform
+from nightcc_cli.errors import NightccError
 from nightcc_cli.estimate.light import LightMap, plausible
-from nightcc_cli.isolation import Child
+from nightcc_cli.network.devices import choose_device
+from nightcc_cli.network.model_file import read_model
+from nightcc_cli.network.runners import Runner, open_runner
 from nightcc_cli.raw.preview import Preview
-from nightcc_cli.settings import Estimation, shipped_model
+from nightcc_cli.runtime.arrays import Array, transform
+from nightcc_cli.settings import Estimation
 
 
 class Estimator:
-    """Given a `child`, the network runs there and this process never pays for importing torch."""
+    """The model is opened on first use. Threads may share it."""
 
-    def __init__(self, estimation: Estimation, child: Child | None = None) -> None:
-        self.estimation, self._child = estimation, child
-        self._model = (estimation.model or shipped_model()).absolute()
+    def __init__(self, estimation: Estimation) -> None:
+        self.estimation, self._lock = estimation, threading.Lock()
+        self._runner: Runner | None = None
 
-    def _call(self, function: str, *arguments: object) -> Any:
-        name, arguments = (
-            f"nightcc_cli.estimate.inference:{function}",
-            (self._model, self.estimation.device, *arguments),
-        )
-        return self._child.call(name, *arguments) if self._child else pkgutil.resolve_name(name)(*arguments)
-
-    @cached_property
-    def _loaded(self) -> tuple[tuple[int, ...], str]:
-        return self._call("load") if self.estimation.method == "model" else ((), "cpu")
+    def check(self) -> None:
+        """Fail as `load` would, but with no graph exported or runtime started."""
+        if path := self.estimation.model_path:
+            read_model(path)
+            choose_device("cpu" if self.estimation.device == "auto" else self.estimation.device)
 
     def load(self) -> str:
         """Fail now if the model or device cannot be used. Returns the device."""
-        return self._loaded[1]
+        if self._runner is None and (path := self.estimation.model_path):
+            with self._lock:
+                if self._runner is None:
+                    model = read_model(path)
+                    self._architecture = model.architecture
+                    self._runner = open_runner(model, self.estimation.uncertainty == "paper", self.estimation.device)
+        return self._runner.device if self._runner else "cpu"
+
+    def _light_map(self, planes: Array, preview: Preview) -> LightMap:
+        return LightMap(
+            plausible(transform(planes[..., :3], preview.camera.from_reference)),
+            planes[..., 3],
+            planes[..., 4:6] if self._architecture.sky else None,
+            planes[..., 6] if self.estimation.uncertainty == "paper" else None,
+        )
 
     def __call__(self, previews: Sequence[Preview]) -> list[LightMap]:
         """Coarse maps, in each preview's camera RGB."""
-        if self.estimation.method != "model" or not previews:
+        self.load()
+        if not (self._runner and previews):
             from nightcc_cli.estimate import classical  # SciPy is slow to import
 
             return [classical.estimate(self.estimation.method, preview) for preview in previews]
-        views = [np.stack([preview.for_network(size) for preview in previews]) for size in self._loaded[0]]
-        lights, doubts = self._call("predict", views, self.estimation.uncertainty == "paper")
-        return [
-            LightMap(plausible(transform(light, preview.camera.from_reference)), doubt)
-            for light, doubt, preview in zip(lights, doubts, previews, strict=True)
-        ]
+        sizes = self._architecture.view_sizes
+        planes = self._runner([np.stack([preview.for_network(size) for preview in previews]) for size in sizes])
+        if not np.isfinite(planes).all():
+            raise NightccError("the model gave values that are not numbers; its file may be damaged")
+        return list(map(self._light_map, planes, previews))

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from nightcc_cli.arrays import Array, resize, root_mean_level
 from nightcc_cli.colour.chroma import unit
-from nightcc_cli.kernels import kernel
 from nightcc_cli.raw.preview import Preview
+from nightcc_cli.runtime.arrays import Array, resize, root_mean_level
+from nightcc_cli.runtime.kernels import kernel
 
 _RADIUS = 2
 _SPACE_SIGMA, _COLOUR_SIGMA, _BRIGHTNESS_SIGMA = 0.8, 0.2, 0.9
@@ -18,6 +18,12 @@ _SPACE_SIGMA, _COLOUR_SIGMA, _BRIGHTNESS_SIGMA = 0.8, 0.2, 0.9
 class LightMap:
     camera_rgb: Array  # h x w x 3, unit length
     uncertainty: Array  # h x w, degrees
+    # h x w x 2 in 0..1: the share that is a natural sky or its reflection, and how much of its cast the land keeps.
+    sky: Array | None = None
+    paper_uncertainty: Array | None = None  # h x w, degrees; only ever shown, and in place of `uncertainty`
+
+    def fields(self) -> tuple[Array | None, ...]:
+        return self.camera_rgb, self.uncertainty, self.sky, self.paper_uncertainty
 
     @cached_property
     def dominant_rgb(self) -> Array:
@@ -39,10 +45,10 @@ def _guide(balanced_rgb: Array, floor: float) -> Array:
 
 @kernel
 def _joint_bilateral(coarse: Array, fine_guide: Array, rows: Array, row_weights: Array, column_weights: Array) -> Array:
-    """`coarse` is taps x 7 x coarse rows x fine columns: three planes of guide, then four of values."""
+    """`coarse` is taps x planes x coarse rows x fine columns: three planes of guide, then those of values."""
     height, width = fine_guide.shape[1:]
     out, total, weight = (
-        np.zeros((4, height, width), np.float32),
+        np.zeros((coarse.shape[1] - 3, height, width), np.float32),
         np.empty(width, np.float32),
         np.empty(width, np.float32),
     )
@@ -58,11 +64,11 @@ def _joint_bilateral(coarse: Array, fine_guide: Array, rows: Array, row_weights:
                     unlike = np.float32(1) + du * du + dv * dv + dl * dl
                     weight[x] = scale * near[x] / (unlike * np.sqrt(unlike))
                     total[x] += weight[x]
-                for plane in range(4):
+                for plane in range(len(out)):
                     values, sums = coarse[j, 3 + plane, row], out[plane, y]
                     for x in range(width):
                         sums[x] += weight[x] * values[x]
-        for plane in range(4):
+        for plane in range(len(out)):
             sums = out[plane, y]
             for x in range(width):
                 sums[x] /= total[x]
@@ -77,16 +83,22 @@ def _taps(coarse: int, fine: int) -> tuple[Array, Array]:
     return cells.clip(0, coarse - 1).astype(np.int64), weights.astype(np.float32)
 
 
-def enlarge(light: LightMap, preview: Preview) -> LightMap:
-    """The map at the preview's size. Each pixel takes after the nearby cells that look like it, so none overshoots."""
-    shape, coarse_shape = preview.usable.shape, light.uncertainty.shape
+def _along_edges(planes: Array, preview: Preview) -> Array:
+    """C x h x w at the preview's size. Each pixel follows the nearby cells that look like it, so none overshoots."""
+    shape, coarse_shape = preview.usable.shape, planes.shape[1:]
     if shape[0] <= coarse_shape[0] and shape[1] <= coarse_shape[1]:
-        return LightMap(unit(resize(light.camera_rgb, shape)), resize(light.uncertainty, shape))
+        return np.stack([resize(plane, shape) for plane in planes])
     balanced_rgb = preview.camera_rgb / preview.camera.daylight_rgb
     small_rgb = resize(balanced_rgb, coarse_shape)
     floor = 0.15 * root_mean_level(np.maximum(small_rgb, 0)) + 1e-9  # keeps noise from counting as edges
-    planes = np.concatenate([_guide(small_rgb, floor), np.moveaxis(light.camera_rgb, 2, 0), light.uncertainty[None]])
+    planes = np.concatenate([_guide(small_rgb, floor), planes], dtype=np.float32)
     (rows, row_weights), (columns, column_weights) = map(_taps, coarse_shape, shape)
-    coarse = np.stack([planes.astype(np.float32).take(tap, 2) for tap in columns])
-    fine = _joint_bilateral(coarse, _guide(balanced_rgb, floor), rows, row_weights, column_weights)
-    return LightMap(np.stack(fine[:3] / np.sqrt(np.square(fine[:3]).sum(0)), -1), fine[3])
+    coarse = np.stack([planes.take(tap, 2) for tap in columns])
+    return _joint_bilateral(coarse, _guide(balanced_rgb, floor), rows, row_weights, column_weights)
+
+
+def enlarge(light: LightMap, preview: Preview) -> LightMap:
+    """The map at the preview's size. Its sky stays coarse, since developing finds that outline pixel by pixel."""
+    paper = [] if light.paper_uncertainty is None else [light.paper_uncertainty]
+    fine = _along_edges(np.stack([*np.moveaxis(light.camera_rgb, 2, 0), light.uncertainty, *paper]), preview)
+    return LightMap(np.stack(fine[:3] / np.sqrt(np.square(fine[:3]).sum(0)), -1), fine[3], light.sky, *fine[4:])

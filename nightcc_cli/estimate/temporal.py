@@ -18,11 +18,19 @@ def smooth(window: Sequence[LightMap], centre: int) -> LightMap:
     The median over time ignores whatever passes in under `REACH` frames, yet jumps with a lasting change on the very
     frame that it happens. The frames that agree with it are then averaged, the surer ones counting more.
     """
-    lights = np.stack([frame.camera_rgb for frame in window])
-    doubts = np.stack([frame.uncertainty for frame in window])
+    lights, uncertainties, skies, paper_uncertainties = (
+        None if arrays[centre] is None else np.stack(arrays)
+        for arrays in zip(*(frame.fields() for frame in window), strict=True)
+    )
+    assert lights is not None and uncertainties is not None
     distances = np.square(lights - np.median(lights, 0)).sum(3)
     tolerance = 2 * np.median(distances, 0) + _SAME_LIGHT**2
-    nearness = np.exp(-0.5 * ((np.arange(len(window)) - centre) / _TIME_SIGMA) ** 2)
-    weights = nearness[:, None, None] * np.exp(-distances / tolerance) / (doubts + 0.5) ** 2
+    nearness = np.exp(-0.5 * ((np.arange(len(window)) - centre) / _TIME_SIGMA) ** 2).astype(np.float32)
+    weights = nearness[:, None, None] * np.exp(-distances / tolerance) / (uncertainties + 0.5) ** 2
     weights = (weights / weights.sum(0)).astype(np.float32)
-    return LightMap(unit((weights[..., None] * lights).sum(0)), (weights * doubts).sum(0))
+    return LightMap(
+        unit((weights[..., None] * lights).sum(0)),
+        (weights * uncertainties).sum(0),
+        None if skies is None else np.tensordot(nearness / nearness.sum(), skies, 1),
+        None if paper_uncertainties is None else (weights * paper_uncertainties).sum(0),
+    )

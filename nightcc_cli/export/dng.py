@@ -5,29 +5,31 @@ from typing import BinaryIO
 import numpy as np
 from PIL.ExifTags import Base
 
-from nightcc_cli.arrays import Array
 from nightcc_cli.colour.spaces import D65_XYZ
+from nightcc_cli.containers.tiff import CFA, LINEAR_RAW, Tag
 from nightcc_cli.develop.bake import WHITE, Baked, black_level
-from nightcc_cli.export.exif import Tag, tiff_tags
+from nightcc_cli.export.exif import TiffTag
+from nightcc_cli.export.header import Header
 from nightcc_cli.export.tiff import write_bands
-from nightcc_cli.raw.dng import CFA, LINEAR_RAW, mark_raw, raw_layout
-from nightcc_cli.raw.frame import Frame, Metadata
+from nightcc_cli.raw.dng import mark_raw, raw_layout
+from nightcc_cli.raw.frame import Frame
+from nightcc_cli.runtime.arrays import Array
 
 _D65 = 21
 
 
-def _rationals(code: int, kind: str, values: Array | list[float]) -> Tag:
+def _rationals(code: int, kind: str, values: Array | list[float]) -> TiffTag:
     return code, kind, np.size(values), [n for value in np.ravel(values) for n in (round(value * 10**6), 10**6)], True
 
 
-def write_dng(file: BinaryIO, baked: Baked, frame: Frame, metadata: Metadata | None) -> None:
+def write_dng(file: BinaryIO, baked: Baked, frame: Frame, header: Header) -> None:
     # Editors pick their camera profile by this name, so it is withheld where the values are not the camera's own.
-    names = metadata.main if metadata and frame.space_name == "camera RGB" else {}
+    names = header.metadata.main if header.metadata and frame.space_name == "camera RGB" else {}
     make, model = names.get(Base.Make, b""), names.get(Base.Model, b"nightcc")
     brand = make.split(b" ")[0]
     matrix = frame.camera.xyz_to_camera
     planes = 3 if frame.pattern is None else 1
-    tags: list[Tag] = [
+    tags: list[TiffTag] = [
         (Base.DNGVersion, "B", 4, (1, 4, 0, 0), True),
         (Base.DNGBackwardVersion, "B", 4, (1, 1, 0, 0), True),
         (
@@ -48,8 +50,7 @@ def write_dng(file: BinaryIO, baked: Baked, frame: Frame, metadata: Metadata | N
     if frame.pattern is not None:
         tags += [
             (Base.CFARepeatPatternDim, "H", 2, (2, 2), True),
-            (33422, "B", 4, frame.pattern.ravel().tolist(), True),
+            (Tag.CFA_PATTERN, "B", 4, frame.pattern.ravel().tolist(), True),
         ]
-    layout = raw_layout(baked.picture.shape)
-    write_bands(file, baked.picture, metadata, False, extratags=tags + tiff_tags(metadata), **layout)
+    write_bands(file, baked.picture, header, tags=tags, **raw_layout(baked.picture.shape))
     mark_raw(file, CFA if planes == 1 else LINEAR_RAW)

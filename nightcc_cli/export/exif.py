@@ -1,4 +1,4 @@
-"""Writing metadata: as a block for PNG and JPEG, and into the directories of a TIFF or DNG."""
+"""Writing EXIF: as a block for PNG and JPEG, and into the directories of a TIFF or DNG."""
 
 import io
 import struct
@@ -6,32 +6,49 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 from PIL.ExifTags import GPS, IFD, Base
-from PIL.TiffImagePlugin import ImageFileDirectory_v2
+from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2
+from PIL.TiffTags import ASCII, LONG, RATIONAL, SHORT, SIGNED_RATIONAL, UNDEFINED
 
 from nightcc_cli.raw.frame import Metadata
+from nightcc_cli.settings import SOFTWARE
 
-Tag = tuple[int, int | str, int, Any, bool]
-_ASCII, _SHORT, _LONG = 2, 3, 4
-_BINARY: dict[int, tuple[int, ...]] = {
-    IFD.Exif: (Base.ExifVersion,),
-    IFD.GPSInfo: (GPS.GPSVersionID, GPS.GPSAltitudeRef, GPS.GPSProcessingMethod, GPS.GPSAreaInformation),
+TiffTag = tuple[int, int | str, int, Any, bool]  # as tifffile takes them
+Directories = dict[int, dict[int, Any]]
+_SRGB, _UNCALIBRATED, _INCHES, _CENTRED = 1, 0xFFFF, 2, 1
+_REQUIRED_GPS: dict[int, Any] = {GPS.GPSVersionID: b"\2\3\0\0", GPS.GPSProcessingMethod: b"ASCII\0\0\0GPS"}
+_BYTE_TAGS = (GPS.GPSVersionID, GPS.GPSAltitudeRef)
+# Those that Pillow would give another type than EXIF 2.32 does.
+_TYPES: dict[int, dict[int, int]] = {
+    IFD.Exif: dict.fromkeys((Base.ExifVersion, Base.FlashPixVersion, Base.ComponentsConfiguration), UNDEFINED)
+    | dict.fromkeys((Base.ExposureTime, Base.FNumber, Base.FocalLength), RATIONAL)
+    | {Base.RecommendedExposureIndex: LONG, Base.ExposureBiasValue: SIGNED_RATIONAL},
+    IFD.GPSInfo: dict.fromkeys((GPS.GPSProcessingMethod, GPS.GPSAreaInformation), UNDEFINED),
 }
 
 
 def _directory(values: dict[int, Any], group: int) -> ImageFileDirectory_v2:
     directory = ImageFileDirectory_v2(prefix=b"II", group=group)
     for tag, value in values.items():
-        if isinstance(value, bytes) and tag not in _BINARY[group]:
-            directory.tagtype[tag] = _ASCII
-        elif tag == Base.RecommendedExposureIndex:
-            directory.tagtype[tag] = _LONG
+        if tag in _TYPES[group]:
+            directory.tagtype[tag] = _TYPES[group][tag]
+        elif isinstance(value, bytes) and tag not in _BYTE_TAGS:
+            directory.tagtype[tag] = ASCII
         directory[tag] = value
     return directory
 
 
-def _sub_directories(metadata: Metadata) -> dict[int, dict[int, Any]]:
-    groups: dict[int, dict[int, Any]] = {}
-    for group, values in ((IFD.Exif, metadata.exif | {Base.ExifVersion: b"0232"}), (IFD.GPSInfo, metadata.gps)):
+def sub_directories(metadata: Metadata | None, is_srgb: bool, jpeg_shape: tuple[int, ...] = ()) -> Directories:
+    """The EXIF and GPS directories, with the tags that the standard requires of them."""
+    if metadata is None:
+        return {}
+    required: dict[int, Any] = {Base.ExifVersion: b"0232", Base.FlashPixVersion: b"0100"}
+    required[Base.ColorSpace] = _SRGB if is_srgb else _UNCALIBRATED
+    if jpeg_shape:
+        required[Base.ComponentsConfiguration] = b"\1\2\3\0"
+        required |= {Base.ExifImageHeight: jpeg_shape[0], Base.ExifImageWidth: jpeg_shape[1]}
+    gps = metadata.gps and _REQUIRED_GPS | metadata.gps
+    groups: Directories = {}
+    for group, values in ((IFD.Exif, metadata.exif | required), (IFD.GPSInfo, gps)):
         for tag, value in values.items():
             with suppress(Exception):  # a value of the wrong type costs only its own tag
                 _directory({tag: value}, group).tobytes()
@@ -39,32 +56,33 @@ def _sub_directories(metadata: Metadata) -> dict[int, dict[int, Any]]:
     return groups
 
 
-def exif_block(metadata: Metadata) -> bytes:
+def exif_block(metadata: Metadata, directories: Directories) -> bytes:
     """A TIFF structure with no image."""
     main = ImageFileDirectory_v2(prefix=b"II")
-    for code, kind, _count, value, _once in tiff_tags(metadata):
+    for code, kind, _count, value, _once in tiff_tags(metadata, directories):
         main.tagtype[code], main[code] = int(kind), value
+    main[Base.XResolution] = main[Base.YResolution] = IFDRational(72)
+    main[Base.ResolutionUnit], main[Base.YCbCrPositioning], main[Base.Software] = _INCHES, _CENTRED, SOFTWARE
     block = io.BytesIO(b"II*\0\x08\0\0\0" + main.tobytes(8))
-    append_directories(block, metadata)
+    append_directories(block, directories)
     return block.getvalue()
 
 
-def tiff_tags(metadata: Metadata | None) -> list[Tag]:
+def tiff_tags(metadata: Metadata | None, directories: Directories) -> list[TiffTag]:
     """Tags for tifffile. It will not write directory pointers, so each is held by the unused code just below."""
     if metadata is None:
         return []
-    tags: list[Tag] = [(code, _ASCII, 0, text, True) for code, text in metadata.main.items()]
-    tags += [(group - 1, _LONG, 1, 0, True) for group in _sub_directories(metadata)]
-    return [*tags, (Base.Orientation, _SHORT, 1, 1, True)]
+    tags: list[TiffTag] = [(code, ASCII, 0, text, True) for code, text in metadata.main.items()]
+    tags += [(group - 1, LONG, 1, 0, True) for group in directories]
+    return [*tags, (Base.Orientation, SHORT, 1, 1, True)]
 
 
-def append_directories(file: BinaryIO, metadata: Metadata | None) -> None:
-    """Finish a little-endian TIFF written with `tiff_tags`, leaving `file` at its end."""
-    for group, values in _sub_directories(metadata).items() if metadata else ():
+def append_directories(file: BinaryIO, directories: Directories) -> None:
+    """Finish a little-endian TIFF written with `tiff_tags`."""
+    for group, values in directories.items():
         end = file.seek(0, io.SEEK_END)
         start = end + file.write(bytes(end % 2))
         file.write(_directory(values, group).tobytes(start))
         file.seek(0)
-        file.seek(file.read(1024).index(struct.pack("<2H2I", group - 1, _LONG, 1, 0)))
-        file.write(struct.pack("<2H2I", group, _LONG, 1, start))
-    file.seek(0, io.SEEK_END)
+        file.seek(file.read(1024).index(struct.pack("<2H2I", group - 1, LONG, 1, 0)))
+        file.write(struct.pack("<2H2I", group, LONG, 1, start))

@@ -1,15 +1,17 @@
 """PNG, streamed. The usual libraries are ten times slower at 16 bits, or carry no profile or EXIF."""
 
 import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 from isal import isal_zlib
 
-from nightcc_cli.arrays import Array
+from nightcc_cli.containers.layout import PNG_SIGNATURE, PNG_XMP_PREFIX, new_digest
 from nightcc_cli.develop.photo import Picture
-from nightcc_cli.export.exif import exif_block
-from nightcc_cli.raw.frame import Metadata
+from nightcc_cli.export.exif import exif_block, sub_directories
+from nightcc_cli.export.header import UNKNOWN_DIGEST, Header
+from nightcc_cli.runtime.arrays import Array
 
 _SUB_FILTER = 1
 
@@ -29,16 +31,27 @@ def _filtered(band: Array) -> Array:
     return out
 
 
-def write_png(file: BinaryIO, picture: Picture, profile: bytes, metadata: Metadata | None, stamp: bytes) -> None:
-    file.write(b"\x89PNG\r\n\x1a\n")
-    _chunk(file, b"IHDR", struct.pack(">2I2B3x", picture.shape[1], picture.shape[0], 8 * picture.dtype.itemsize, 2))
-    _chunk(file, b"iCCP", b"ICC profile\0\0" + isal_zlib.compress(profile))
-    if metadata:
-        _chunk(file, b"eXIf", exif_block(metadata))
+def _compressed(picture: Picture) -> Iterator[bytes]:
     compressor = isal_zlib.compressobj(1)
     for band in picture.bands:
-        if data := compressor.compress(_filtered(band).data.cast("B")):
-            _chunk(file, b"IDAT", data)
-    _chunk(file, b"IDAT", compressor.flush())
-    _chunk(file, b"niTE", stamp)  # private, and marked for editors to drop
+        yield compressor.compress(_filtered(band).data.cast("B"))
+    yield compressor.flush()
+
+
+def write_png(file: BinaryIO, picture: Picture, header: Header) -> None:
+    file.write(PNG_SIGNATURE)
+    _chunk(file, b"IHDR", struct.pack(">2I2B3x", picture.shape[1], picture.shape[0], 8 * picture.dtype.itemsize, 2))
+    if header.icc_profile:
+        _chunk(file, b"iCCP", b"ICC profile\0\0" + isal_zlib.compress(header.icc_profile))
+    if header.metadata:
+        _chunk(file, b"eXIf", exif_block(header.metadata, sub_directories(header.metadata, header.is_srgb)))
+    xmp_position, digest = file.tell(), new_digest()
+    if header.xmp:
+        _chunk(file, b"iTXt", PNG_XMP_PREFIX + header.xmp(UNKNOWN_DIGEST))
+    for data in filter(None, _compressed(picture)):
+        digest.update(data)
+        _chunk(file, b"IDAT", data)
     _chunk(file, b"IEND", b"")
+    if header.xmp:
+        file.seek(xmp_position)
+        _chunk(file, b"iTXt", PNG_XMP_PREFIX + header.xmp(digest.hexdigest()))

@@ -1,15 +1,20 @@
 """TIFF photos and maps."""
 
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
 from isal import isal_zlib
 
-from nightcc_cli.arrays import Array
+from nightcc_cli.containers.blob import FileBytes
+from nightcc_cli.containers.layout import new_digest
+from nightcc_cli.containers.tiff import Tag, directories
 from nightcc_cli.develop.photo import BAND_ROWS, Picture
-from nightcc_cli.export.exif import append_directories, tiff_tags
-from nightcc_cli.raw.frame import Metadata
+from nightcc_cli.export.exif import TiffTag, append_directories, sub_directories, tiff_tags
+from nightcc_cli.export.header import UNKNOWN_DIGEST, Header
+from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.settings import SOFTWARE
 
 
 def _deflated(band: Array) -> bytes:
@@ -19,41 +24,43 @@ def _deflated(band: Array) -> bytes:
 
 
 def write_bands(
-    file: BinaryIO, picture: Picture, metadata: Metadata | None, compress: bool = False, **options: Any
+    file: BinaryIO,
+    picture: Picture,
+    header: Header,
+    compress: bool = False,
+    tags: list[TiffTag] | None = None,
+    **options: Any,
 ) -> None:
     """Stream a picture into a TIFF container. `options` go to tifffile."""
-    layout: dict[str, Any] = {
-        "shape": picture.shape,
-        "dtype": picture.dtype,
-        "rowsperstrip": BAND_ROWS,
-        "byteorder": "<",
-        "metadata": None,
-    }
+    digest, exif = new_digest(), sub_directories(header.metadata, header.is_srgb)
+    tags = [*(tags or ()), *tiff_tags(header.metadata, exif)]
+    if header.xmp:
+        tags.append((Tag.XMP, "B", len(packet := header.xmp(UNKNOWN_DIGEST)), packet, True))
+    options |= {"shape": picture.shape, "dtype": picture.dtype, "rowsperstrip": BAND_ROWS, "byteorder": "<"}
+    options |= {"extratags": tags, "iccprofile": header.icc_profile, "software": SOFTWARE, "metadata": None}
+
+    def strips() -> Iterator[Any]:
+        for band in picture.bands:
+            digest.update(strip := _deflated(band) if compress else band.data.cast("B"))
+            yield strip
+
     if compress:
-        strips = map(_deflated, picture.bands)
-        tifffile.imwrite(file, strips, compression="zlib", predictor=True, **layout | options)
+        tifffile.imwrite(file, strips(), compression="zlib", predictor=True, **options)
     else:
-        place = tifffile.imwrite(file, None, returnoffset=True, **layout | options)
+        place = tifffile.imwrite(file, None, returnoffset=True, **options)
         assert place
         file.seek(place[0])
-        for band in picture.bands:
-            file.write(band.data)
-    append_directories(file, metadata)
+        file.writelines(strips())
+    append_directories(file, exif)
+    if header.xmp:
+        file.seek(int.from_bytes(directories(FileBytes(file))[0].entries[Tag.XMP][2], "little"))
+        file.write(header.xmp(digest.hexdigest()))
 
 
-def write_tiff(file: BinaryIO, picture: Picture, profile: bytes, metadata: Metadata | None, compress: bool) -> None:
-    write_bands(
-        file,
-        picture,
-        metadata,
-        compress,
-        photometric="rgb",
-        iccprofile=profile,
-        software=False,
-        extratags=tiff_tags(metadata),
-    )
+def write_tiff(file: BinaryIO, picture: Picture, header: Header, compress: bool) -> None:
+    write_bands(file, picture, header, compress, photometric="rgb")
 
 
-def write_map(file: BinaryIO, values: Array, description: str) -> None:
-    photometric = "rgb" if values.ndim == 3 else "minisblack"
-    tifffile.imwrite(file, values.astype(np.float32), photometric=photometric, description=description, metadata=None)
+def write_map(file: BinaryIO, values: Array, header: Header, description: str) -> None:
+    picture = Picture(values.shape, np.dtype(np.float32), iter([np.ascontiguousarray(values, np.float32)]))
+    write_bands(file, picture, header, photometric="rgb" if values.ndim == 3 else "minisblack", description=description)

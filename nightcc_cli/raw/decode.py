@@ -1,22 +1,24 @@
 """From a raw file to a Frame. This is the only code that runs LibRaw on a user's file."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rawpy
 
-from nightcc_cli.arrays import Array, transform
 from nightcc_cli.colour.spaces import D65_XYZ, SRGB_CAMERA, SRGB_TO_XYZ, Camera
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw import geometry, integrity, levels, matrices
 from nightcc_cli.raw.dng import Dng, read_dng
-from nightcc_cli.raw.frame import MOST_PIXELS, Frame, check_size
+from nightcc_cli.raw.frame import MAX_PIXELS, Frame, check_size
+from nightcc_cli.raw.identity import check_file
 from nightcc_cli.raw.metadata import read_metadata
 from nightcc_cli.raw.opcodes import shading_map
+from nightcc_cli.runtime.arrays import Array, transform
 
-MOST_BYTES = 2 << 30
 _CONVERT = "convert it with Adobe DNG Converter or the maker's software"
 _UNREADABLE = {
     ".nef": f"it is damaged, or has Nikon's High Efficiency compression, which LibRaw lacks; {_CONVERT}",
@@ -24,35 +26,58 @@ _UNREADABLE = {
     ".x3f": "Foveon colour is not supported; export a DNG from Sigma Photo Pro",
 }
 _SHADING_CELLS = 64
+_MAX_PIXEL_ASPECT = 4  # the Nikon D1X's is 2
+_MARKESTEIJN_TILE = 512
+# Four colours become sRGB that reaches from well below 0 to over three times white.
+_SRGB_BLACK, _SRGB_SPAN, _SRGB_HEADROOM = 8000.0, 19000.0, 3.0
+_BLOWN_FROM, _BLOWN_AT = 0.9, 0.98  # shares of the clipping level
+
+
+@contextmanager
+def _unpacked(data: bytes) -> Iterator[tuple[rawpy.RawPy, Dng | None]]:
+    dng = read_dng(data)
+    with rawpy.RawPy() as raw:
+        raw.open_buffer(io.BytesIO(dng.for_libraw if dng else data))
+        check_size(raw.sizes.raw_height, raw.sizes.raw_width)
+        raw.unpack()
+        yield raw, dng
+
+
+def _sensor_values(data: bytes) -> Array:
+    with _unpacked(data) as (raw, _):
+        return raw.raw_image.copy()
+
+
+def _decode(data: bytes) -> Frame:
+    with _unpacked(data) as (raw, dng):
+        black = dng.black if dng else min(raw.black_level_per_channel)
+        integrity.check_written(data, raw.raw_image, black, _sensor_values)
+        if not dng:
+            integrity.check_complete(data, raw.raw_image, _sensor_values)
+        frame = _frame(raw, dng)
+        frame.metadata = read_metadata(data, raw)
+        return frame
 
 
 def decode(path: Path) -> Frame:
-    suffix = path.suffix.lower()
+    suffix, data = path.suffix.lower(), b""
     if suffix in (".gpr", ".x3f"):
         raise NightccError(_UNREADABLE[suffix])
     try:
-        if not 0 < path.stat().st_size <= MOST_BYTES:
-            raise NightccError(f"the file is empty or over {MOST_BYTES >> 30} GB; copy it from the card again")
+        check_file(path)
         data = path.read_bytes()
-        dng = read_dng(data)
-        with rawpy.RawPy() as raw:
-            raw.open_buffer(io.BytesIO(dng.for_libraw if dng else data))
-            check_size(raw.sizes.raw_height, raw.sizes.raw_width)
-            raw.unpack()
-            if not dng:
-                integrity.check_complete(data, raw.raw_image)
-            frame = _frame(raw, dng)
-            frame.metadata = read_metadata(data, raw)
-            return frame
+        return _decode(data)
     except NightccError:
         raise
     except rawpy.LibRawFileUnsupportedError as error:
         reason = f"LibRaw does not recognise it as a raw; if it is not damaged, {_CONVERT}"
-        raise NightccError(_UNREADABLE.get(suffix, reason)) from error
+        raise NightccError(
+            integrity.BLANK if integrity.blank_tail(data) else _UNREADABLE.get(suffix, reason)
+        ) from error
     except rawpy.LibRawIOError as error:
         raise NightccError(integrity.TRUNCATED) from error
     except rawpy.LibRawTooBigError as error:
-        raise NightccError(f"it claims a size over the limit of {MOST_PIXELS // 10**6} MP") from error
+        raise NightccError(f"it claims a size over the limit of {MAX_PIXELS // 10**6} MP") from error
     except MemoryError as error:
         raise NightccError("there is not enough memory to decode it; try fewer --jobs") from error
     except OSError as error:
@@ -70,9 +95,12 @@ def _frame(raw: rawpy.RawPy, dng: Dng | None) -> Frame:
         cropped = cropped[..., : raw.num_colors]
     black = levels.black_levels(raw, cropped)
     white = levels.white_levels(raw, black)
-    if (white <= black.max() + 1).any() or not 0.25 <= aspect <= 4 or raw.num_colors == 2:
+    if (
+        (white <= black.max() + 1).any()
+        or not 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT
+        or raw.num_colors == 2
+    ):
         raise ValueError("its levels or pixel shape are impossible")
-    integrity.check_filled(cropped, black.min())
     matrix, as_shot = matrices.xyz_to_sensor(raw, bool(dng)), matrices.as_shot_light(raw, bool(dng))
     fields: dict[str, Any] = {"clip": levels.clipping_share(cropped, black.max(), white.min()), "as_shot_rgb": as_shot}
     indices = raw.raw_pattern
@@ -132,7 +160,7 @@ def _libraw_demosaic(raw: rawpy.RawPy, matrix: Array | None, white: float) -> tu
     """
     gains = np.ones(raw.num_colors) if matrix is None else 1 / (matrix @ D65_XYZ)
     # For X-Trans, PPG selects one-pass Markesteijn, which refuses images smaller than its tiles.
-    large = min(raw.sizes.height, raw.sizes.width) >= 512
+    large = min(raw.sizes.height, raw.sizes.width) >= _MARKESTEIJN_TILE
     data = raw.postprocess(
         demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG if large else rawpy.DemosaicAlgorithm.LINEAR,
         user_wb=[*gains, gains[1]][:4],
@@ -157,15 +185,17 @@ def _four_to_srgb(
     srgb_to_sensor = matrix @ SRGB_TO_XYZ
     daylight = srgb_to_sensor.sum(1)
     to_srgb = np.linalg.pinv(srgb_to_sensor / daylight[:, None]) * daylight.max() / daylight
-    srgb, headroom = transform(values, to_srgb), 3.0
-    blown = np.clip((values.max(2, keepdims=True) / clip - 0.9) / 0.08, 0, 1)  # one clipped colour spoils all three
-    data = np.clip((srgb + (headroom - srgb) * blown**2) * 19000 + 8000.5, 0, 65535).astype(np.uint16)
+    srgb = transform(values, to_srgb)
+    # One clipped colour spoils all three.
+    blown = np.clip((values.max(2, keepdims=True) / clip - _BLOWN_FROM) / (_BLOWN_AT - _BLOWN_FROM), 0, 1)
+    srgb += (_SRGB_HEADROOM - srgb) * blown**2
+    data = np.clip(srgb * _SRGB_SPAN + (_SRGB_BLACK + 0.5), 0, 65535).astype(np.uint16)
     as_shot_srgb = None if as_shot is None else np.maximum(to_srgb @ as_shot, 0.02)
     return (
         data,
-        np.full(3, 8000.0),
-        np.full(3, 19000.0),
-        {"sensor": "four-colour", "clip": headroom, "as_shot_rgb": as_shot_srgb},
+        np.full(3, _SRGB_BLACK),
+        np.full(3, _SRGB_SPAN),
+        {"sensor": "four-colour", "clip": _SRGB_HEADROOM, "as_shot_rgb": as_shot_srgb},
     )
 
 

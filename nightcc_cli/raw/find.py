@@ -2,8 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from nightcc_cli.containers.blob import open_blob
+from nightcc_cli.containers.layout import read_layout
 
 _RAW_KINDS = """3fr ari arq arw bay cap cr2 cr3 crw cs1 dc2 dcr dcs dng erf fff gpr iiq k25 kdc mdc mef mos mrw nef nrw
 orf ori pef raf raw rw2 rwl sr2 srf srw sti x3f"""
@@ -16,18 +20,28 @@ class Found:
     path: Path
     relative: Path  # to the input folder, or just the name of a file given by itself
     problem: str | None = None  # why a folder could not be listed
+    is_named: bool = False  # given by itself, and so never passed over in silence
 
 
 def is_raw_name(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in RAW_SUFFIXES and not name.startswith("._")
 
 
-def _walk(root: Path, seen: set[Path]) -> Iterator[Found]:
+def may_be_raw(path: Path) -> bool:
+    """By its name or, as for a file recovered from a card, by its content. What cannot be read may be one too."""
+    with suppress(OSError):
+        if path.is_file() and not is_raw_name(path.name):
+            with open_blob(path) as blob:
+                return read_layout(blob).is_raw
+    return True
+
+
+def _walk(root: Path, seen: set[str]) -> Iterator[Found]:
     """Links are followed last, so that a file goes by its real place if it has one under `root`."""
     folders, links = [root], list[Path]()
     while folders or links:
         folder = (folders or links).pop()
-        if (real := folder.resolve()) in seen:
+        if (real := os.path.realpath(folder)) in seen:
             continue
         seen.add(real)
         try:
@@ -35,27 +49,31 @@ def _walk(root: Path, seen: set[Path]) -> Iterator[Found]:
         except OSError as error:
             yield Found(folder, folder.relative_to(root), f"the folder cannot be read: {error.strerror}")
             continue
+        relative = folder.relative_to(root)
         for entry in entries:
-            path = folder / entry.name
             if not os.path.isdir(entry):
                 if is_raw_name(entry.name):
-                    yield Found(path, path.relative_to(root))
+                    yield Found(folder / entry.name, relative / entry.name)
             elif not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS:
                 if not entry.is_symlink():
-                    folders.insert(0, path)
-                elif not root.resolve().is_relative_to(path.resolve()):  # a link upwards is a loop
-                    links.insert(0, path)
+                    folders.insert(0, folder / entry.name)
+                elif not root.resolve().is_relative_to(os.path.realpath(entry)):  # a link upwards is a loop
+                    links.insert(0, folder / entry.name)
 
 
 def find_raws(inputs: Iterable[Path], skip_folder: Path | None = None) -> list[Found]:
-    """Each raw once. Of files given by name, a raw's companions (JPEG, sidecars) are passed over."""
+    """Each raw once, and every file that was given by name."""
     found: dict[tuple[str, str], Found] = {}
+    real_folders: dict[str, str] = {}
     for given in inputs:
-        if given.is_dir():
-            skipped = {skip_folder.resolve()} - {given.resolve()} if skip_folder else set()
-            items = sorted(_walk(given, skipped), key=lambda item: item.relative)
+        if os.path.isdir(given):
+            skipped = {os.path.realpath(skip_folder)} - {os.path.realpath(given)} if skip_folder else set()
+            items = sorted(_walk(given, skipped), key=lambda item: item.relative.parts)
         else:
-            items = [Found(given, Path(given.name))] if is_raw_name(given.name) or not given.exists() else []
+            items = [Found(given, Path(given.name), is_named=True)]
         for item in items:
-            found.setdefault((os.path.realpath(item.path.parent), item.path.name), item)
+            folder, name = os.path.split(item.path)
+            if folder not in real_folders:
+                real_folders[folder] = os.path.realpath(folder)
+            found.setdefault((real_folders[folder], name), item)
     return list(found.values())

@@ -1,15 +1,21 @@
 """A decoded photo, cropped and upright, with all that is needed to develop it."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
+from PIL.ExifTags import Base
 
-from nightcc_cli.arrays import Array
 from nightcc_cli.colour.spaces import Camera
+from nightcc_cli.containers.xmp import Properties
 from nightcc_cli.errors import NightccError
+from nightcc_cli.runtime.arrays import Array
 
-MOST_PIXELS = 250_000_000
+MAX_PIXELS = 250_000_000
+NOISE_FLOOR = 1024  # the black level of values that we put in 16 bits, which leaves room for noise below it
 
 
 @dataclass
@@ -19,13 +25,23 @@ class Metadata:
     main: dict[int, Any] = field(default_factory=dict)
     exif: dict[int, Any] = field(default_factory=dict)
     gps: dict[int, Any] = field(default_factory=dict)
+    annotations: Properties = field(default_factory=dict)  # stars, keywords and the like
 
     @property
-    def captured(self) -> bytes:
-        """The capture time in a form that sorts; empty if unknown."""
-        return self.exif.get(0x9003, b"") and self.exif[0x9003] + b"." + self.exif.get(0x9291, b"").strip().ljust(
-            6, b"0"
-        )
+    def capture_time(self) -> float | None:
+        """Seconds on the camera's clock."""
+        with suppress(KeyError, ValueError):
+            time = datetime.strptime(self.exif[Base.DateTimeOriginal].decode(), "%Y:%m:%d %H:%M:%S")
+            digits = self.exif.get(Base.SubsecTimeOriginal, b"")
+            return time.replace(tzinfo=UTC).timestamp() + (float(b"." + digits) if digits.isdigit() else 0)
+        return None
+
+    @property
+    def exposure_ev(self) -> float:
+        """How much light the settings let in and amplify, from an arbitrary zero. One that is unknown counts as 1."""
+        tags = (Base.ExposureTime, Base.ISOSpeedRatings, Base.FNumber)
+        seconds, iso, f_number = (float(value) if (value := self.exif.get(tag, 0)) > 0 else 1.0 for tag in tags)
+        return math.log2(seconds * iso / f_number**2)
 
 
 @dataclass
@@ -57,12 +73,12 @@ class Frame:
 
 
 def check_size(height: int, width: int) -> None:
-    if height * width > MOST_PIXELS:
-        raise NightccError(f"it claims {width} x {height} pixels, over the limit of {MOST_PIXELS // 10**6} MP")
+    if height * width > MAX_PIXELS:
+        raise NightccError(f"it claims {width} x {height} pixels, over the limit of {MAX_PIXELS // 10**6} MP")
 
 
 def frame_from_linear(camera_rgb: Array, camera: Camera, **fields: Any) -> Frame:
     """Wrap H x W x 3 values with white at 1, keeping a little room for noise below black."""
-    black, span = np.full(3, 1024.0), np.full(3, 64511.0)
+    black, span = np.full(3, float(NOISE_FLOOR)), np.full(3, 65535.0 - NOISE_FLOOR)
     data = np.clip(camera_rgb * np.float32(span[0]) + np.float32(black[0] + 0.5), 0, 65535).astype(np.uint16, order="C")
     return Frame(data, black, span, camera, sensor="linear", **fields)

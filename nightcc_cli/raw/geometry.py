@@ -5,7 +5,10 @@ from itertools import product
 import numpy as np
 import rawpy
 
-from nightcc_cli.arrays import Array
+from nightcc_cli.runtime.arrays import Array
+
+_MIN_CROP = 16  # pixels a side: less is a damaged tag, and too little to demosaic
+_STRIP_ROWS = 64
 
 
 def crop_slices(sizes: rawpy.ImageSizes, dng_crop: tuple[int, ...] | None) -> tuple[slice, slice]:
@@ -14,7 +17,7 @@ def crop_slices(sizes: rawpy.ImageSizes, dng_crop: tuple[int, ...] | None) -> tu
     top, left, bottom, right = dng_crop or (top, left, top + sizes.crop_height, left + sizes.crop_width)
     rows = slice(max(top - sizes.top_margin, 0), min(bottom - sizes.top_margin, sizes.height))
     columns = slice(max(left - sizes.left_margin, 0), min(right - sizes.left_margin, sizes.width))
-    if min(rows.stop - rows.start, columns.stop - columns.start) < 16:
+    if min(rows.stop - rows.start, columns.stop - columns.start) < _MIN_CROP:
         return slice(0, sizes.height), slice(0, sizes.width)
     return rows, columns
 
@@ -25,8 +28,8 @@ def upright(image: Array, flip: int) -> Array:
     turned = np.empty(view.swapaxes(0, 1).shape if flip & 4 else view.shape, view.dtype)
     source, target = np.atleast_3d(view, turned.swapaxes(0, 1) if flip & 4 else turned)
     # In strips to stay in the cache, and by channel because NumPy is slow over a short last axis.
-    for row, channel in product(range(0, len(source), 64), range(source.shape[2])):
-        target[row : row + 64, :, channel] = source[row : row + 64, :, channel]
+    for row, channel in product(range(0, len(source), _STRIP_ROWS), range(source.shape[2])):
+        target[row : row + _STRIP_ROWS, :, channel] = source[row : row + _STRIP_ROWS, :, channel]
     return turned
 
 

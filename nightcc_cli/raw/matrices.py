@@ -3,15 +3,21 @@
 import numpy as np
 import rawpy
 
-from nightcc_cli.arrays import Array
 from nightcc_cli.colour.spaces import D65_XYZ, XYZ_TO_SRGB
+from nightcc_cli.runtime.arrays import Array
+
+_MAX_GAIN_RATIO = 50  # between channels; even a balance for sodium light needs under 15
+_MAX_CONDITION = 1000  # real matrices are under 20
+_MIN_GUESSED_WHITE = 0.2  # of the strongest channel, so that a one-colour frame does not make a singular matrix
 
 
 def _light(multipliers: list[float], colours: int) -> Array | None:
     """The light that a white balance undoes; None if absent, absurd or the placeholder of all ones."""
     gains = np.array(multipliers[:colours], float)
     return (
-        gains.min() / gains if np.isfinite(gains).all() and 0 < gains.min() < gains.max() < 50 * gains.min() else None
+        gains.min() / gains
+        if np.isfinite(gains).all() and 0 < gains.min() < gains.max() < _MAX_GAIN_RATIO * gains.min()
+        else None
     )
 
 
@@ -23,7 +29,7 @@ def as_shot_light(raw: rawpy.RawPy, is_dng: bool) -> Array | None:
 
 
 def is_usable(matrix: Array) -> bool:
-    return bool(np.isfinite(matrix).all() and (matrix @ D65_XYZ).min() > 0 and np.linalg.cond(matrix) < 1000)
+    return bool(np.isfinite(matrix).all() and (matrix @ D65_XYZ).min() > 0 and np.linalg.cond(matrix) < _MAX_CONDITION)
 
 
 def xyz_to_sensor(raw: rawpy.RawPy, is_dng: bool) -> Array | None:
@@ -40,5 +46,7 @@ def xyz_to_sensor(raw: rawpy.RawPy, is_dng: bool) -> Array | None:
 def guessed_matrix(raw: rawpy.RawPy, mean_rgb: Array) -> Array:
     """For a file with no matrix: sRGB's primaries about the best white that can be found."""
     whites = (_light(raw.daylight_whitebalance, 3), _light(raw.camera_whitebalance, 3))
-    white = next((w for w in whites if w is not None), np.maximum(mean_rgb / max(mean_rgb.max(), 1e-9), 0.2))
+    white = next(
+        (w for w in whites if w is not None), np.maximum(mean_rgb / max(mean_rgb.max(), 1e-9), _MIN_GUESSED_WHITE)
+    )
     return white[:, None] * XYZ_TO_SRGB

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcc_cli.arrays import Array
 from nightcc_cli.errors import NightccError
+from nightcc_cli.runtime.arrays import Array
 
 MAP_TABLE, MAP_POLYNOMIAL, GAIN_MAP = 7, 8, 9
-_MOST_OPCODES = 256
+_MAX_OPCODES = 256
 
 
 @dataclass
@@ -46,7 +46,7 @@ def parse_opcodes(data: bytes) -> list[Opcode]:
     opcodes, position = [], 4
     try:
         (count,) = struct.unpack_from(">I", data)
-        if count > _MOST_OPCODES:
+        if count > _MAX_OPCODES:
             raise ValueError(f"{count} opcodes")
         for _ in range(count):
             kind, _version, _flags, length = struct.unpack_from(">4I", data, position)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcc_cli.arrays import Array, channel_max, fit_within, resize, transform
 from nightcc_cli.colour.spaces import Camera
-from nightcc_cli.kernels import kernel
 from nightcc_cli.raw.frame import Frame
+from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize, transform
+from nightcc_cli.runtime.kernels import kernel
 
 LONG_SIDE = 512
-_NEARLY_CLIPPED = 0.98
+_NEARLY_CLIPPED = 0.98  # sensors bend a little before they saturate
+_MIN_USABLE_SHARE = 0.3  # of a cell; less is mostly the rim of a lamp
 
 
 @dataclass
@@ -22,8 +23,8 @@ class Preview:
     def reduced(self, shape: tuple[int, ...]) -> Array:
         """The mean of the usable pixels in each cell of `shape`; black where too few are."""
         share = resize(self.usable, shape)[..., None]
-        mean = resize(self.camera_rgb * self.usable[..., None], shape) / np.maximum(share, 0.3)
-        return mean * (share > 0.3)
+        mean = resize(self.camera_rgb * self.usable[..., None], shape) / np.maximum(share, _MIN_USABLE_SHARE)
+        return mean * (share > _MIN_USABLE_SHARE)
 
     def for_network(self, size: int) -> Array:
         """size x size x 3 in reference RGB, where only masked cells are black."""

@@ -1,37 +1,46 @@
 """Decoding in child processes, one for each thread that asks."""
 
+import os
 import threading
+import weakref
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nightcc_cli.errors import NightccError
-from nightcc_cli.isolation import Child, ChildLost
-from nightcc_cli.raw.frame import Frame
+from nightcc_cli.runtime.child import Child, ChildLost
 
-PATIENCE_SECONDS = 30.0  # plus two for each megabyte
+if TYPE_CHECKING:  # this module stays light, so that a decoder can be started before the slow imports
+    from nightcc_cli.raw.frame import Frame
+
+TIMEOUT_SECONDS, _SECONDS_A_MEGABYTE = 30.0, 2
+_readers = weakref.WeakSet["RawReader"]()
 
 
 class RawReader:
     """`threads` is how many cores each child may use for LibRaw's own demosaic."""
 
     def __init__(self, ready: int = 0, threads: int = 1) -> None:
-        self._threads, self._lock = threads, threading.Lock()
-        self._all: list[Child] = []
-        self._closed = False
-        self._idle = [self._start() for _ in range(ready)]
+        self._threads, self._closed = threads, False
+        self._forget_children()
+        self._idle += [self._start() for _ in range(ready)]
+        _readers.add(self)
+
+    def _forget_children(self) -> None:
+        self._lock, self._all, self._idle = threading.Lock(), list[Child](), list[Child]()
 
     def _start(self) -> Child:
-        self._all.append(Child("decoder", "nightcc_cli.raw.decode", self._threads))
+        # LibRaw passes times through the local zone, and reads a CRW's as if that were UTC.
+        self._all.append(Child("decoder", "nightcc_cli.raw.decode", self._threads, {"TZ": "UTC0"}))
         return self._all[-1]
 
-    def read(self, path: Path) -> Frame:
-        if not path.is_file():
-            raise NightccError("no such file")
+    def read(self, path: Path) -> "Frame":
+        size = path.stat().st_size if os.path.isfile(path) else 0
         with self._lock:
             if self._closed:
-                raise NightccError("the run was stopped")
+                raise NightccError("the decoder has been closed")
             child = self._idle.pop() if self._idle else self._start()
         try:
-            seconds = PATIENCE_SECONDS + 2 * path.stat().st_size / 1e6
+            seconds = TIMEOUT_SECONDS + _SECONDS_A_MEGABYTE * size / 1e6
             return child.call("nightcc_cli.raw.decode:decode", path.absolute(), seconds=seconds)
         except ChildLost as error:
             raise NightccError(f"{error}; the file is probably damaged, so copy it from the card again") from error
@@ -43,3 +52,13 @@ class RawReader:
             self._closed = True
         for child in self._all:
             child.close()
+
+
+def _after_fork() -> None:
+    """The decoders are the parent's. A forked process starts its own."""
+    for reader in _readers:
+        reader._forget_children()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from nightcc_cli.arrays import Array, resize
-from nightcc_cli.estimate.model_file import read_model
-from nightcc_cli.estimate.uncertainty import angular_error
-from nightcc_cli.estimate.unet import UNet, unit
+from nightcc_cli.data.augment import tint_field
+from nightcc_cli.data.photos import Photo, load_photos
+from nightcc_cli.data.stream import Stream, to_tensor
+from nightcc_cli.network.chroma import angular_error, unit
+from nightcc_cli.network.model_file import read_model
+from nightcc_cli.network.unet import UNet
+from nightcc_cli.network.weights import build_network
+from nightcc_cli.runtime.arrays import Array, resize
 from nightcc_cli.training import validation
-from nightcc_cli.training.augment import tint_field
 from nightcc_cli.training.loop import Metrics, Run, fit, rank
-from nightcc_cli.training.photos import load_photos
-from nightcc_cli.training.recipe import ADAPTING, ADAPTING_WITH_LABELS, STEPS_A_SHOT
-from nightcc_cli.training.stream import Photo, Stream, to_tensor
+from nightcc_cli.training.recipe import ADAPTING, ADAPTING_WITH_LABELS, STEPS_A_SHOT, suited_to
 from nightcc_cli.training.train import Sources, finish
 
 _SAME_VIEW = 0.995
@@ -47,20 +48,21 @@ def _model_labelled(network: UNet, images: Sequence[Array]) -> list[Photo]:
 def adapt(sources: Sources, start: Path, changes: dict[str, Any], run: Run) -> None:
     run.check(start)
     model = read_model(start)
-    size, lamps = model.network.architecture.size, sources.lamps()
+    network = build_network(model)
+    size, lamps, scans = model.architecture.size, sources.lamps(), sources.scans()
     shots = (sources.unlabelled_shots(), *sources.labelled_shots(0))
     run.say(f"reading {len(shots[0])} unlabelled and {len(shots[1]) + len(shots[2])} labelled shots")
     unlabelled, labelled, labelled_held = (load_photos(part, size, run.previews, run.say) for part in shots)
     nights, held = validation.hold_back(distinct([photo.image for photo in unlabelled]), 8)
-    recipe = ADAPTING_WITH_LABELS if labelled else ADAPTING
+    recipe = run.as_begun(suited_to(ADAPTING_WITH_LABELS if labelled else ADAPTING, model.architecture))
     recipe = replace(replace(recipe, steps=min(recipe.steps, STEPS_A_SHOT * len(nights))), **changes)
 
     # With no truth, three things can be checked: scenes whose light is known, the held-back shots corrected and relit
     # with known lights, and whether tinting a held-back shot moves its estimate by just that tint.
-    own_held = _model_labelled(model.network, held[:_CHECKS])
+    own_held = _model_labelled(network, held[:_CHECKS])
     batches = {
-        "rendered": validation.generated("rendered", labelled_held or own_held, size, lamps, _CHECKS),
-        "relit": validation.generated("relit", own_held, size, lamps, _CHECKS),
+        "rendered": validation.generated("rendered", labelled_held or own_held, size, lamps, scans, _CHECKS),
+        "relit": validation.generated("relit", own_held, size, lamps, scans, _CHECKS),
     }
     if labelled_held:
         batches["labelled"] = validation.as_shot(labelled_held, size)
@@ -73,10 +75,10 @@ def adapt(sources: Sources, start: Path, changes: dict[str, Any], run: Run) -> N
         tinted = float(angular_error(validation.lights_for(network, plain * tints), expected).mean())
         return validation.scored(validation.errors(network, batches) | {"tinted": tinted})
 
-    stream = Stream(recipe, size, labelled or _model_labelled(model.network, nights), nights, lamps, rank())
-    network, history = fit(model.network, stream, judge, run)
+    stream = Stream(recipe, size, labelled or _model_labelled(network, nights), nights, lamps, scans, rank())
+    network, history = fit(network, recipe, stream, judge, run)
     if rank() == 0:
-        best = finish(model, network, stream, history, "adapt", run)
+        best = finish(model.record, network, stream, history, "adapt", run)
         if best["step"]:
             run.say(f"the held-back check went from {history[0]['score']:.2f} to {best['score']:.2f} degrees")
         else:

@@ -4,28 +4,33 @@ import copy
 import json
 import math
 import os
-import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import distributed
 
-from nightcc_cli import machine
+from nightcc_cli.data.stream import Stream
 from nightcc_cli.errors import NightccError
-from nightcc_cli.estimate.devices import choose_device
-from nightcc_cli.estimate.model_file import read_tensors, write_tensors
-from nightcc_cli.estimate.unet import UNet
-from nightcc_cli.files import AlreadyExists, atomic
+from nightcc_cli.network.architecture import Architecture
+from nightcc_cli.network.devices import choose_device
+from nightcc_cli.network.model_file import read_tensors, write_tensors
+from nightcc_cli.network.unet import UNet
+from nightcc_cli.network.weights import to_arrays, to_tensors
+from nightcc_cli.runtime import machine
+from nightcc_cli.runtime.files import AlreadyExists, atomic
+from nightcc_cli.runtime.signals import Stopped, on_stop
 from nightcc_cli.training.mean_teacher import MeanTeacher, section
-from nightcc_cli.training.stream import Stream
+from nightcc_cli.training.recipe import Recipe
 
 Metrics = dict[str, float]
+Settings = TypeVar("Settings", Recipe, Architecture)
 _CHECKPOINT_SECONDS = 30
+_SET_BY_THE_RELEASE = ("rendered", "skies", "relit", "night_augmented", "sky")
 
 
 @dataclass
@@ -53,6 +58,13 @@ class Run:
     def previews(self) -> Path:
         return self.cache or self.folder / "previews"
 
+    def as_begun(self, preset: Settings) -> Settings:
+        """A run that is resumed keeps those of its settings that no option gives and an upgrade may have changed."""
+        if not (self.resume and self.checkpoint.exists()):
+            return preset
+        begun = read_tensors(self.checkpoint, "checkpoint")[1]["run"]
+        return replace(preset, **{name: begun[name] for name in _SET_BY_THE_RELEASE if hasattr(preset, name)})
+
     def check(self, start: Path | None) -> None:
         """Refuse, before any work, to lose a model or an unfinished run."""
         if self.output.exists():
@@ -75,7 +87,7 @@ def rank() -> int:
 
 @contextmanager
 def _joined(device_name: str) -> Iterator[torch.device]:
-    device = choose_device(device_name)
+    device = torch.device(choose_device(device_name))
     if not distributed.is_torchelastic_launched():
         yield device
         return
@@ -87,17 +99,6 @@ def _joined(device_name: str) -> Iterator[torch.device]:
         yield device
     finally:
         distributed.destroy_process_group()
-
-
-@contextmanager
-def _interrupts_deferred() -> Iterator[list[int]]:
-    """A step that stops halfway cannot be saved, so Ctrl-C only asks."""
-    asked: list[int] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _frame: asked.append(number))
-    try:
-        yield asked
-    finally:
-        signal.signal(signal.SIGINT, previous)
 
 
 class _Progress:
@@ -117,7 +118,7 @@ class _Progress:
         write_tensors(
             run.checkpoint,
             "checkpoint",
-            tensors,
+            to_arrays(tensors),
             {"run": self.identity, "step": self.step, "history": self.history},
             True,
         )
@@ -125,8 +126,9 @@ class _Progress:
             log.write("".join(json.dumps(row) + "\n" for row in self.history).encode())
 
     def restore(self, path: Path) -> None:
-        tensors, facts = read_tensors(path, "checkpoint")
-        if changed := [name for name, value in self.identity.items() if facts["run"].get(name) != value]:
+        arrays, facts = read_tensors(path, "checkpoint")
+        tensors = to_tensors(arrays)
+        if changed := [name for name, value in self.identity.items() if facts["run"].get(name, value) != value]:
             raise NightccError(
                 f"{path} was made with other {', '.join(changed)}; repeat the first command, or use --overwrite"
             )
@@ -135,11 +137,14 @@ class _Progress:
         self.step, self.history = facts["step"], facts["history"]
 
 
-def fit(network: UNet, stream: Stream, judge: Callable[[UNet], Metrics], run: Run) -> tuple[UNet, list[Metrics]]:
+def fit(
+    network: UNet, recipe: Recipe, stream: Stream, judge: Callable[[UNet], Metrics], run: Run
+) -> tuple[UNet, list[Metrics]]:
     """The teacher with the lowest `score` from `judge`, which may be `network` unchanged, and every validation."""
-    recipe, leader = stream.recipe, rank() == 0
+    leader = rank() == 0
     every = run.validate_every or max(min(recipe.steps // 10, 1000), min(recipe.steps, 50))
-    with _joined(run.device) as device, _interrupts_deferred() as interrupted:
+    interrupted: list[int] = []  # a step that stops halfway cannot be saved, so a signal only asks
+    with _joined(run.device) as device, on_stop(interrupted.append):
         learner = MeanTeacher(network, recipe, device)
         progress = _Progress(learner, asdict(recipe) | asdict(network.architecture) | {"data": stream.fingerprint()})
         if run.resume and run.checkpoint.exists():
@@ -169,6 +174,6 @@ def fit(network: UNet, stream: Stream, judge: Callable[[UNet], Metrics], run: Ru
                 saved = time.monotonic()
             if interrupted:
                 run.say(f"stopped at step {progress.step}; add --resume to continue")
-                raise KeyboardInterrupt
+                raise Stopped(interrupted[0])
             run.progress(progress.step, recipe.steps)
     return progress.best.cpu(), progress.history

@@ -1,12 +1,14 @@
-"""The paper's losses, and the loss that teaches the network its own error."""
+"""The paper's losses, and those that teach the network its own error and what is sky."""
 
 from torch import Tensor
+from torch.nn import functional
 
-from nightcc_cli.estimate.uncertainty import angular_error, surface
-from nightcc_cli.estimate.unet import Prediction, typical_level
+from nightcc_cli.network.chroma import angular_error, surface, typical_level
+from nightcc_cli.network.unet import Prediction
 
 L1_WEIGHT, ANGULAR_WEIGHT = 100.0, 1.0
 FULLY_UNCERTAIN_DEGREES = 10.0
+SKY_WEIGHT = 8.0  # degrees that a nat is worth
 
 
 def pixel_loss(image: Tensor, light: Tensor, true_light: Tensor) -> Tensor:
@@ -31,6 +33,12 @@ def unsupervised_loss(image: Tensor, light: Tensor, teacher_light: Tensor, uncer
     """Equation 10."""
     uncertainty = (uncertainty_degrees / FULLY_UNCERTAIN_DEGREES).clamp(max=1)
     return ((1 - uncertainty) * pixel_loss(image, light, teacher_light)).mean()
+
+
+def sky_loss(logits: Tensor, truth: Tensor, weight: Tensor) -> Tensor:
+    """Cross-entropy on both of a Prediction's sky maps. The cast that land keeps counts only on land."""
+    sky, kept_cast = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none").unbind(1)
+    return SKY_WEIGHT * ((sky + 0.5 * kept_cast * (1 - truth[:, 0])) * weight).mean()
 
 
 def error_loss(prediction: Prediction, true_light: Tensor, weight: Tensor) -> Tensor:

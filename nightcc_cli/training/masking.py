@@ -14,7 +14,7 @@ def covariance(features: Tensor) -> Tensor:
 
 
 def variance_matrix(plain: Tensor, augmented: Tensor) -> Tensor:
-    """Equations 5 to 7, from the covariances of each image and of its night-augmented twin."""
+    """Equations 5 to 7, from the covariances of each image and of its night-augmented copy."""
     mean = (plain + augmented) / 2
     return (((plain - mean).square() + (augmented - mean).square()) / 2).mean(0)
 

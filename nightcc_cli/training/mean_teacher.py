@@ -6,13 +6,20 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
-from nightcc_cli.estimate.devices import training_precision
-from nightcc_cli.estimate.uncertainty import light_uncertainty
-from nightcc_cli.estimate.unet import UNet, unit
+from nightcc_cli.network.chroma import unit
+from nightcc_cli.network.uncertainty import light_uncertainty
+from nightcc_cli.network.unet import UNet
 from nightcc_cli.training import losses, masking
 from nightcc_cli.training.muon import Muon
 from nightcc_cli.training.recipe import Recipe
 from nightcc_cli.training.replay import Batch, Replayed
+
+
+def training_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it, which needs no loss scaling; float32 elsewhere."""
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.autocast("cpu", torch.bfloat16, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
 
 
 @torch.no_grad()
@@ -68,8 +75,12 @@ class MeanTeacher:
     def _descend(self, batch: Batch) -> Tensor:
         with training_precision(self.device):
             prediction = self.student(batch["image"])
-            target = self._anchor(batch["image"]).light if self._anchor else batch["light"]
+            anchor = self._anchor(batch["image"]) if self._anchor else None
+            target = anchor.light if anchor else batch["light"]
             loss = losses.supervised_loss(batch["image"], prediction.light, target, batch["weight"])
+            if prediction.sky_logits is not None:
+                sky = anchor.sky_logits.sigmoid() if anchor else batch["sky"]
+                loss = loss + losses.sky_loss(prediction.sky_logits, sky, batch["sky_weight"])
             if "night" in batch:
                 loss = loss + self.recipe.night_weight * self._night_loss(batch)
         self.student.zero_grad()
@@ -84,15 +95,15 @@ class MeanTeacher:
         return loss.detach()
 
     def _night_loss(self, batch: Batch) -> Tensor:
-        night, keep = batch["night"], None
+        night, channel_mask = batch["night"], None
         with torch.no_grad():
             light = self.teacher(night).light
-            doubt = light_uncertainty(self.teacher, night, light) if self.recipe.uncertainty else 0 * light[:, 0]
+            uncertainty = light_uncertainty(self.teacher, night, light) if self.recipe.uncertainty else 0 * light[:, 0]
             if self.recipe.masking:
                 sensitivities = masking.sensitivity(*(self.student.features(batch[n]) for n in ("day", "day_as_night")))
-                keep = masking.channels_to_keep(sensitivities, len(night), self._masking_rng)
-        answer = self.student(batch["night_for_student"], keep).light
-        return losses.unsupervised_loss(night * batch["tint"], answer, unit(light * batch["tint"]), doubt)
+                channel_mask = masking.channels_to_keep(sensitivities, len(night), self._masking_rng)
+        student_light = self.student(batch["night_for_student"], channel_mask).light
+        return losses.unsupervised_loss(night * batch["tint"], student_light, unit(light * batch["tint"]), uncertainty)
 
     def _share_gradients(self) -> None:
         gradients = [weight.grad for weight in self.student.parameters() if weight.grad is not None]

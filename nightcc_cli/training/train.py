@@ -3,21 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import torch
 
-from nightcc_cli.datasets.loading import find_shots
-from nightcc_cli.datasets.shot import Shot
-from nightcc_cli.datasets.spectra import read_measurements
-from nightcc_cli.estimate.model_file import Model, read_model, save_model
-from nightcc_cli.estimate.unet import Architecture, UNet
-from nightcc_cli.scenes.lamps import Lamps
+from nightcc_cli.data.photos import load_photos
+from nightcc_cli.data.scenes.lamps import Lamps
+from nightcc_cli.data.scenes.materials import Scans
+from nightcc_cli.data.sets.loading import find_shots
+from nightcc_cli.data.sets.materials import read_materials
+from nightcc_cli.data.sets.shot import Shot
+from nightcc_cli.data.sets.spectra import read_measurements
+from nightcc_cli.data.stream import Stream
+from nightcc_cli.network.architecture import Architecture
+from nightcc_cli.network.model_file import read_model
+from nightcc_cli.network.unet import UNet
+from nightcc_cli.network.weights import build_network, save_network
 from nightcc_cli.training import validation
 from nightcc_cli.training.loop import Metrics, Run, fit, rank
-from nightcc_cli.training.photos import load_photos
-from nightcc_cli.training.recipe import Recipe
-from nightcc_cli.training.stream import Stream
+from nightcc_cli.training.recipe import Recipe, suited_to
 
 
 @dataclass
@@ -27,6 +32,10 @@ class Sources:
     validation: Path | None = None
     labelled_fraction: float = 1.0
     spectra: Path | None = None
+    materials: Path | None = None
+
+    def scans(self) -> Scans:
+        return read_materials(self.materials) if self.materials else {}
 
     def lamps(self) -> Lamps:
         return Lamps(read_measurements(self.spectra) if self.spectra else None)
@@ -57,12 +66,14 @@ class Sources:
         return [learn[index] for index in sorted(chosen)], held
 
 
-def finish(model: Model, network: UNet, stream: Stream, history: list[Metrics], command: str, run: Run) -> Metrics:
+def finish(
+    record: list[dict[str, Any]], network: UNet, stream: Stream, history: list[Metrics], command: str, run: Run
+) -> Metrics:
     """Save the model with this run added to its record, which holds no file names. Returns its validation."""
     best = min(history, key=lambda row: row["score"])
     counts = {"labelled": len(stream.labelled), "unlabelled": len(stream.unlabelled)}
-    entry = {"command": command, "recipe": asdict(stream.recipe), "photos": counts, "validation": best}
-    save_model(Model(network, [*model.record, entry]), run.output, run.overwrite)
+    entry = {"command": command, "recipe": asdict(stream.sampling), "photos": counts, "validation": best}
+    save_network(network, [*record, entry], run.output, run.overwrite)
     run.checkpoint.unlink(missing_ok=True)
     return best
 
@@ -70,19 +81,23 @@ def finish(model: Model, network: UNet, stream: Stream, history: list[Metrics], 
 def train(sources: Sources, start: Path | Architecture, recipe: Recipe, run: Run) -> None:
     run.check(start if isinstance(start, Path) else None)
     torch.manual_seed(recipe.seed)
-    model = read_model(start) if isinstance(start, Path) else Model(UNet(start), [])
-    size, lamps = model.network.architecture.size, sources.lamps()
+    model = read_model(start) if isinstance(start, Path) else None
+    network = build_network(model) if model else UNet(run.as_begun(cast(Architecture, start)))
+    recipe = run.as_begun(suited_to(recipe, network.architecture))
+    size, lamps, scans = network.architecture.size, sources.lamps(), sources.scans()
     shots = (*sources.labelled_shots(recipe.seed), sources.unlabelled_shots())
     run.say("reading {} labelled, {} validation and {} unlabelled shots".format(*map(len, shots)))
     photos, held, nights = (load_photos(part, size, run.previews, run.say) for part in shots)
-    if nights and not isinstance(start, Path):  # a teacher must know something before it can teach
+    if nights and not model:  # a teacher must know something before it can teach
         recipe = replace(recipe, night_from=recipe.steps // 2)
     batches = {"held back": validation.as_shot(held, size)}
-    for kind in ("rendered", "relit", "night_augmented"):
+    for kind in ("rendered", "skies", "relit", "night_augmented"):
         if getattr(recipe, kind) >= 0.1:
-            batches[kind.replace("_", " ")] = validation.generated(kind, held, size, lamps, min(16 + len(held), 384))
-    stream = Stream(recipe, size, photos, [photo.image for photo in nights], lamps, rank())
-    network, history = fit(model.network, stream, lambda net: validation.scored(validation.errors(net, batches)), run)
+            batches[kind.replace("_", " ")] = validation.generated(
+                kind, held, size, lamps, scans, min(16 + len(held), 384)
+            )
+    stream = Stream(recipe, size, photos, [photo.image for photo in nights], lamps, scans, rank())
+    network, history = fit(network, recipe, stream, lambda net: validation.scored(validation.errors(net, batches)), run)
     if rank() == 0:
-        best = finish(model, network, stream, history, "train", run)
+        best = finish(model.record if model else [], network, stream, history, "train", run)
         run.say(f"kept step {best['step']:.0f}, with {best['held back']:.2f} degrees on the held-back shots")

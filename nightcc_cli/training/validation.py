@@ -8,19 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nightcc_cli.arrays import channel_max, resize
 from nightcc_cli.colour.chroma import unit
-from nightcc_cli.estimate.uncertainty import angular_error
-from nightcc_cli.estimate.unet import UNet
-from nightcc_cli.scenes.lamps import Lamps
+from nightcc_cli.data.photos import Photo
+from nightcc_cli.data.scenes.lamps import Lamps
+from nightcc_cli.data.scenes.materials import Scans
+from nightcc_cli.data.stream import Sampling, Stream, to_tensor
+from nightcc_cli.network.chroma import angular_error
+from nightcc_cli.network.unet import UNet
+from nightcc_cli.runtime.arrays import channel_max, resize
 from nightcc_cli.training.losses import labelled_mean
-from nightcc_cli.training.recipe import Recipe
 from nightcc_cli.training.replay import Batch
-from nightcc_cli.training.stream import Photo, Stream, to_tensor
 
 Item = TypeVar("Item")
 _SEED = 2**40  # beyond any seed that a run can be given
-_MOST_REAL, _PIXELS_A_PASS = 1000, 1 << 17
+_MAX_REAL, _PIXELS_A_PASS = 1000, 1 << 17
 
 
 def hold_back(items: Sequence[Item], one_in: int) -> tuple[list[Item], list[Item]]:
@@ -36,16 +37,16 @@ def hold_back(items: Sequence[Item], one_in: int) -> tuple[list[Item], list[Item
 
 def as_shot(photos: Sequence[Photo], size: int) -> Batch:
     """Whole photos under their own light."""
-    photos, shape = photos[:: len(photos) // _MOST_REAL + 1], (size, size)
+    photos, shape = photos[:: len(photos) // _MAX_REAL + 1], (size, size)
     images, lights = [resize(p.image, shape) for p in photos], [unit(resize(p.light, shape)) for p in photos]
     weights = [(channel_max(light) > 0) & (channel_max(image) > 0) for image, light in zip(images, lights, strict=True)]
     return {"image": to_tensor(images), "light": to_tensor(lights), "weight": to_tensor(weights)}
 
 
-def generated(kind: str, photos: Sequence[Photo], size: int, lamps: Lamps, count: int) -> Batch:
-    """A fixed batch that no run trains on. `kind` names one of a Recipe's shares."""
-    empty = Recipe(seed=_SEED, batch_size=count, rendered=0, relit=0, night_augmented=0)
-    return Stream(replace(empty, **{kind: 1}), size, photos, lamps=lamps)[0]  # type: ignore[arg-type]
+def generated(kind: str, photos: Sequence[Photo], size: int, lamps: Lamps, scans: Scans, count: int) -> Batch:
+    """A fixed batch that no run trains on. `kind` names one of Sampling's shares."""
+    empty = Sampling(seed=_SEED, batch_size=count, rendered=0, skies=0, relit=0, night_augmented=0)
+    return Stream(replace(empty, **{kind: 1}), size, photos, lamps=lamps, scans=scans)[0]  # type: ignore[arg-type]
 
 
 @torch.no_grad()

@@ -1,0 +1,118 @@
+"""The contact sheet: one HTML file that needs no other."""
+
+import base64
+import html
+import itertools
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
+
+import imagecodecs
+import numpy as np
+
+from nightcc_cli.api import Correction
+from nightcc_cli.batch.job import PHOTO, Job, Outcome, RunSettings
+from nightcc_cli.colour.spaces import SRGB_CURVE
+from nightcc_cli.containers.blob import open_blob
+from nightcc_cli.develop.photo import develop
+from nightcc_cli.raw.frame import frame_from_linear
+from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize, transform
+from nightcc_cli.runtime.files import atomic, sweep_drafts
+
+_PHOTO_SIDE, _MAP_SIDE, _HOTTEST_DEGREES = 400, 160, 10
+_HEAT_SRGB = np.array([(10, 8, 40), (85, 20, 110), (185, 55, 85), (245, 140, 20), (252, 250, 170)])
+_END = b"<!-- nightcc report -->\n"
+
+
+def _text(text: str) -> str:
+    return html.escape(os.fsencode(text).decode(errors="replace"))
+
+
+def _image(srgb: Array, label: str, attributes: str = "") -> str:
+    data = base64.b64encode(imagecodecs.jpeg8_encode(np.ascontiguousarray(srgb, np.uint8), 75)).decode()
+    size = f'width="{srgb.shape[1]}" height="{srgb.shape[0]}"'
+    return f'<img {attributes} alt="{label}" title="{label}" {size} loading="lazy" src="data:image/jpeg;base64,{data}">'
+
+
+def thumbnails(correction: Correction, long_side: int = _PHOTO_SIDE) -> tuple[Array, Array, Array]:
+    """As shot, corrected, and the light as it would look by daylight: 8-bit sRGB, brightened for viewing."""
+    frame, preview = correction.frame, correction.preview
+    shape = fit_within(preview.usable.shape, long_side)
+    small = frame_from_linear(
+        resize(preview.camera_rgb, shape), frame.camera, as_shot_rgb=frame.as_shot_rgb, clip=min(frame.clip, 1)
+    )
+    look = replace(correction.look, exposure="auto", color_space="srgb", linear=False, bits=8, max_size=None)
+    before, after = (
+        develop(small, preview, correction.maps, each).whole() for each in (replace(look, strength=0, warmth=0), look)
+    )
+    light_srgb = transform(
+        resize(correction.light, shape) / frame.camera.daylight_rgb, frame.camera.balanced_to()
+    ).clip(0)
+    return (
+        before,
+        after,
+        (255 * SRGB_CURVE.encode(0.85 * light_srgb / channel_max(light_srgb)[..., None])).astype(np.uint8),
+    )
+
+
+def _card_path(job: Job, settings: RunSettings) -> Path:
+    return settings.scratch / f"{job.number}.html"
+
+
+def write_card(job: Job, correction: Correction, settings: RunSettings) -> None:
+    """A photo's pictures, which wait in the scratch folder."""
+    before, after, light = thumbnails(correction)
+    shape = fit_within(light.shape, _MAP_SIDE)
+    degrees, stops = resize(correction.uncertainty, shape), np.linspace(0, _HOTTEST_DEGREES, len(_HEAT_SRGB))
+    heat = np.stack([np.interp(degrees, stops, channel) for channel in _HEAT_SRGB.T], -1)
+    card = (
+        f'<figure><div class="pair">{_image(after, "corrected")}{_image(before, "as shot", "class=before")}</div>'
+        '<input type="range" aria-label="as shot on the left, corrected on the right">'
+        f'<div class="maps">{_image(resize(light, shape), "light")}{_image(heat, "uncertainty")}</div>'
+    )
+    _card_path(job, settings).write_text(card, encoding="ascii")
+
+
+def _caption(outcome: Outcome, settings: RunSettings) -> str:
+    assert outcome.summary
+    photo = outcome.outputs[PHOTO].relative_to(settings.out)
+    return (
+        f'<figcaption><a href="./{quote(os.fsencode(photo.as_posix()))}">{_text(photo.with_suffix("").as_posix())}</a>'
+        f"<span>{outcome.summary[3]:.1f}°</span></figcaption></figure>\n"
+    )
+
+
+def _is_ours(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with open_blob(path) as blob:
+                return blob[-len(_END) :] == _END
+    return False
+
+
+def report_path(out: Path) -> Path:
+    """An earlier report is brought up to date; any other file of that name is left alone."""
+    paths = (out / ("report.html" if number == 1 else f"report.{number}.html") for number in itertools.count(1))
+    return next(path for path in paths if not os.path.lexists(path) or _is_ours(path))
+
+
+def write_report(outcomes: Sequence[Outcome], settings: RunSettings) -> None:
+    path = report_path(settings.out)
+    ranked = sorted((-each.summary[3], each.job.number, each) for each in outcomes if each.summary)
+    failures = [f"{each.job.source.name}: {each.message}" for each in outcomes if each.status == "failed"]
+    head = (files("nightcc_cli.batch") / "report.html").read_text(encoding="utf-8")
+    colours = ", ".join("rgb({} {} {})".format(*stop) for stop in _HEAT_SRGB)
+    for name, value in {"COUNT": len(ranked), "HEAT": colours, "HOTTEST": _HOTTEST_DEGREES}.items():
+        head = head.replace(f"@{name}@", str(value))
+    with atomic(path, overwrite=True) as file:
+        file.write(
+            (head + "".join(f'<p class="failed">Failed: {_text(line)}</p>' for line in failures) + "<main>\n").encode()
+        )
+        for *_, outcome in ranked:
+            file.write(_card_path(outcome.job, settings).read_bytes() + _caption(outcome, settings).encode())
+        file.write(b"</main>\n" + _END)
+    sweep_drafts([path])

@@ -1,0 +1,1 @@
+"""The structure of raw and image files, read without decoding any pixels."""

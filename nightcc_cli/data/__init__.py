@@ -1,0 +1,1 @@
+"""What a network learns from: labelled folders, generated scenes, augmentation and the batch stream."""

@@ -1,0 +1,65 @@
+"""Finding the shots of any supported folder, and decoding them on all cores."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+import joblib
+import numpy as np
+
+from nightcc_cli.colour.chroma import unit
+from nightcc_cli.data.sets.public import find_lsmi_shots, find_nus_shots
+from nightcc_cli.data.sets.raws import find_raw_shots
+from nightcc_cli.data.sets.shot import Shot, read_image
+from nightcc_cli.errors import NightccError
+from nightcc_cli.raw.preview import LONG_SIDE, Preview, make_preview
+from nightcc_cli.raw.reader import RawReader
+from nightcc_cli.runtime import machine
+from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize
+
+Result = TypeVar("Result")
+
+
+def find_shots(folder: Path, labelled: bool) -> list[Shot]:
+    shots = find_nus_shots(folder) or find_lsmi_shots(folder) or find_raw_shots(folder)
+    if not shots:
+        raise NightccError(f"{folder} holds no raw files")
+    if not labelled:
+        return [Shot(shot.path, None, shot.frame, shot.split) for shot in shots]
+    if not any(shot.truth for shot in shots):
+        raise NightccError(f"{folder} has no labels: it needs a labels.csv, or an X.truth.png beside each raw")
+    return [shot for shot in shots if shot.truth]
+
+
+def read_preview(shot: Shot, reader: RawReader) -> Preview:
+    return make_preview(shot.frame() if shot.frame else reader.read(shot.path))
+
+
+def read_truth(shot: Shot) -> Array:
+    """Unit lights, no larger than a map. Shrinking keeps even a one-pixel label."""
+    assert shot.truth
+    truth = unit(shot.truth())
+    if not channel_max(truth).any():
+        raise NightccError("its truth map is all black")
+    return unit(resize(truth, fit_within(truth.shape, LONG_SIDE)))
+
+
+def read_sky_mask(path: Path) -> Array:
+    """H x W, from 0 on land to 1 on sky."""
+    mask = read_image(path)[..., 0]
+    return mask / np.iinfo(mask.dtype).max
+
+
+def map_shots(work: Callable[[Shot, RawReader], Result], shots: Sequence[Shot]) -> Iterator[Result | NightccError]:
+    """In order. A shot that cannot be read gives its error, which names it."""
+
+    def attempt(shot: Shot) -> Result | NightccError:
+        try:
+            return work(shot, reader)
+        except (NightccError, OSError) as error:
+            return NightccError(f"{shot.path}: {error}")
+
+    with closing(RawReader()) as reader:
+        parallel = joblib.Parallel(machine.default_jobs(), backend="threading", return_as="generator")
+        yield from parallel(map(joblib.delayed(attempt), shots))

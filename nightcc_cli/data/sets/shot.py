@@ -1,0 +1,31 @@
+"""One picture of a data set, not yet decoded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+
+from nightcc_cli.errors import NightccError
+from nightcc_cli.raw.frame import Frame
+from nightcc_cli.runtime.arrays import Array
+
+
+@dataclass
+class Shot:
+    path: Path
+    # The light in camera RGB, as 1 x 1 x 3 or as a map that is black where unknown.
+    truth: Callable[[], Array] | None = None
+    frame: Callable[[], Frame] | None = None  # for pictures that are not raws
+    split: str | None = None  # where the data set has its own
+    sky_mask: Path | None = None  # an image that is white on a natural sky
+
+
+def read_image(path: Path) -> Array:
+    """A PNG or TIFF at its own bit depth, as H x W x channels."""
+    try:
+        decode = imagecodecs.png_decode if path.suffix.lower() == ".png" else imagecodecs.tiff_decode
+        return np.atleast_3d(decode(path.read_bytes()))
+    except (OSError, ValueError, RuntimeError, IndexError) as error:
+        raise NightccError(f"{path} cannot be read as an image: {error}") from error

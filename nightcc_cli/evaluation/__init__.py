@@ -1,0 +1,1 @@
+"""Judging models and classical methods on labelled folders."""

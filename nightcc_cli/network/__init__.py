@@ -1,0 +1,1 @@
+"""The network, its files, and the two runtimes that run it."""

@@ -1,0 +1,1 @@
+"""Plumbing: child processes, machine limits, atomic files, compiled kernels and array helpers."""

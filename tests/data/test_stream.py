@@ -1,0 +1,43 @@
+"""The batches that training learns from."""
+
+import dngs
+import numpy as np
+import pytest
+
+from nightcc_cli.data import stream as module
+from nightcc_cli.data.photos import Photo
+from nightcc_cli.data.stream import Sampling, Stream
+
+
+def test_loader_processes_do_not_render_the_same_scenes(monkeypatch):
+    render, eyes = module.render, []
+    monkeypatch.setattr(module, "render", lambda world, *rest: eyes.append(world.eye) or render(world, *rest))
+    for lane in range(3):
+        stream = Stream(Sampling(steps=30, batch_size=8), 16, [])
+        stream.lanes = 3
+        for step in range(lane, 30, 3):
+            stream[step]
+    assert len(set(eyes)) == len(eyes) < 30 * 8 / 2
+
+
+def test_remixed_photos_keep_their_label(monkeypatch):
+    monkeypatch.setattr(module.camera, "degrade", lambda image, _rng: image)  # noise and flare are no remix
+    light = np.float32([[[0.8, 0.57, 0.19]]])
+    other = np.float32([[[0.3, 0.7, 0.65]]])
+    greys = [Photo(np.ones((32, 32, 1), "f4") * colour, colour) for colour in (light, other)]
+    batch = Stream(Sampling(batch_size=200, rendered=0, skies=0, relit=1e-9, night_augmented=0), 32, greys)[0]
+    known = batch["image"][:, 1].numpy() > 0
+    errors = dngs.degrees(*(batch[name].movedim(1, -1).numpy()[known] for name in ("image", "light")))
+    assert 0.03 < (errors > 0.1).mean() < 0.25  # only what was painted over is not grey
+
+
+@pytest.mark.parametrize(
+    "photos", [[], [Photo(dngs.clutter(0, 40, 40).astype("f4"), np.float32([[[0.6, 0.8, 0.01]]]))]]
+)
+def test_generated_batches_are_sound_and_repeatable(photos):
+    stream = Stream(Sampling(batch_size=16, seed=3), 32, photos)
+    batches = [stream[step] for step in range(6)]
+    for batch in batches:
+        assert all(tensor.isfinite().all() and tensor.min() >= 0 for tensor in batch.values())
+        assert batch["light"].norm(dim=1).numpy() == pytest.approx(1, abs=1e-4)
+    assert Stream(Sampling(batch_size=16, seed=3), 32, photos)[5]["image"].equal(batches[5]["image"])

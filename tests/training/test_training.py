@@ -1,0 +1,188 @@
+"""`train` and `adapt`, on a tiny network."""
+
+import json
+import shlex
+import signal
+import subprocess
+import sys
+
+import dngs
+import numpy as np
+import pytest
+import safetensors.numpy
+from conftest import RELEASED, TINY, TINY_WITH_ALL, contents, nightcc, posix, spawn
+
+from nightcc_cli.data.stream import Stream
+from nightcc_cli.network.architecture import Architecture
+from nightcc_cli.network.model_file import read_model, read_tensors
+from nightcc_cli.network.unet import UNet
+from nightcc_cli.network.weights import build_network, save_network
+from nightcc_cli.settings import shipped_model
+
+WALL = np.array([1.5, 1, 0.6])  # every scene is this colour, which misleads grey-world but can be learned
+
+
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    folder, rng, rows = tmp_path_factory.mktemp("labelled"), np.random.default_rng(0), ["file,r,g,b"]
+    for seed in range(16):
+        light = dngs.DAYLIGHT + rng.random() * (dngs.TUNGSTEN - dngs.DAYLIGHT)
+        dngs.write(folder / f"{seed}.dng", dngs.clutter(seed, 48, 72) * WALL * light, None)
+        rows.append(f"{seed}.dng,{light[0]},{light[1]},{light[2]}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder
+
+
+def same_weights(first, second):
+    a, b = (read_model(path).weights for path in (first, second))
+    return all(np.array_equal(a[name], b[name]) for name in a)
+
+
+def metrics(model):
+    return [json.loads(line) for line in (model.with_suffix(".run") / "metrics.jsonl").read_text().splitlines()]
+
+
+def test_training_learns_and_keeps_the_best(labelled, tiny_model, tmp_path):
+    out = tmp_path / "my model.safetensors"
+    options = ("--steps", 120, "--batch-size", 8, "--learning-rate", 0.005, "--validate-every", 30)
+    result = nightcc("train", "--labeled", labelled, "--init", tiny_model, "-o", out, *options)
+    assert shlex.split(result.stdout)[:4] == ["nightcc", "correct", "--model", str(out)]
+    assert [row["step"] for row in metrics(out)] == [0, 30, 60, 90, 120]
+    assert read_model(out).record[0]["validation"] == min(metrics(out), key=lambda row: row["score"])
+    table = json.loads(nightcc("evaluate", labelled, "--model", out, "--method", "grey-world", "--json").stdout)
+    assert table[str(out)]["mean"] < 0.5 * table["grey-world"]["mean"]
+
+
+def test_from_scratch_with_a_labelled_fraction(labelled, tmp_path):
+    out = tmp_path / "m.safetensors"
+    nightcc(
+        "train",
+        "--labeled",
+        labelled,
+        "--labeled-fraction",
+        0.2,
+        "--unlabeled",
+        labelled,
+        "-o",
+        out,
+        "--steps",
+        2,
+        "--batch-size",
+        2,
+    )
+    (record,) = read_model(out).record
+    assert (record["photos"], record["recipe"]["night_from"]) == ({"labelled": 3, "unlabelled": 16}, 1)
+    assert str(labelled) not in json.dumps(record)
+
+
+@posix
+def test_resume_is_exact_after_ctrl_c_and_a_kill(labelled, tmp_path):
+    network, start = UNet(TINY_WITH_ALL), tmp_path / "start.safetensors"
+    network.backbone = build_network(read_model(shipped_model())).backbone
+    save_network(network, [], start)
+
+    def command(name):
+        sources = ("--labeled", labelled, "--unlabeled", labelled, "--init", start)
+        return "train", *sources, "-o", tmp_path / name, "--steps", 60, "--batch-size", 4, "--validate-every", 5
+
+    assert spawn(*command("whole.safetensors")).wait() == 0
+    for stop, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
+        process = spawn(*command("parts.safetensors"), "--resume")
+        validations = (line for line in process.stderr if line.startswith("step"))
+        next(validations), next(validations)
+        process.send_signal(stop)
+        process.communicate()
+        assert process.returncode == status
+    assert "--resume" in nightcc(*command("parts.safetensors"), status=1).stderr
+    assert "other seed" in nightcc(*command("parts.safetensors"), "--resume", "--seed", 1, status=1).stderr
+    assert "resuming from step" in spawn(*command("parts.safetensors"), "--resume").communicate()[1]
+    assert same_weights(tmp_path / "whole.safetensors", tmp_path / "parts.safetensors")
+    assert metrics(tmp_path / "whole.safetensors") == metrics(tmp_path / "parts.safetensors")
+    trained = build_network(read_model(tmp_path / "whole.safetensors"))
+    assert not same_weights(start, tmp_path / "whole.safetensors")
+    assert all(a.equal(b) for a, b in zip(trained.buffers(), network.buffers(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("version", "architecture", "options"),
+    [
+        (1, TINY, ("--batch-size", 8, "--masking")),
+        (2, Architecture(8, (32,), lights=3, attention=1), ("--batch-size", 4)),
+    ],
+)
+def test_a_run_begun_by_an_earlier_release_goes_on(labelled, tmp_path, monkeypatch, version, architecture, options):
+    released, start, out = RELEASED / f"checkpoint-{version}.safetensors", tmp_path / "start", tmp_path / "m"
+    with safetensors.safe_open(released, "numpy") as file:
+        facts = json.loads(file.metadata()["nightcc"])
+    facts |= {"step": 37, "history": [{"step": 0, "score": 99}]}
+    (tmp_path / "m.run").mkdir()
+    tensors, checkpoint = safetensors.numpy.load_file(released), tmp_path / "m.run/checkpoint.safetensors"
+    safetensors.numpy.save_file(tensors, checkpoint, {"nightcc": json.dumps(facts)})
+    monkeypatch.setattr(Stream, "fingerprint", lambda _: facts["run"]["data"])
+    save_network(UNet(architecture), [], start)
+    options += ("--steps", 40, "--learning-rate", 0.005, "--resume")
+    assert "from step 37" in nightcc("train", "--labeled", labelled, "--init", start, "-o", out, *options).stderr
+    model, before = read_model(out), read_tensors(released, "checkpoint")[0]
+    assert (model.record[0]["validation"]["step"], model.record[0]["recipe"]["rendered"]) == (40, 0.5)
+    assert 1e-5 < max(abs(weight - before[f"teacher.{name}"]).max() for name, weight in model.weights.items()) < 0.02
+
+
+def test_two_ranks_under_torchrun(labelled, tiny_model, tmp_path):
+    command = [
+        "train",
+        "--labeled",
+        labelled,
+        "--init",
+        tiny_model,
+        "--steps",
+        "20",
+        "--batch-size",
+        "4",
+        "--device",
+        "cpu",
+    ]
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        "--master-port=29617",
+    ]
+    printed = subprocess.check_output(
+        [*launcher, "-m", "nightcc_cli", *command, "-o", tmp_path / "two.safetensors"], text=True
+    )
+    nightcc(*command, "-o", tmp_path / "one.safetensors")
+    two, one = metrics(tmp_path / "two.safetensors"), metrics(tmp_path / "one.safetensors")
+    assert len(printed.splitlines()) == 1
+    assert two[-1]["score"] < two[0]["score"]
+    assert abs(two[-1]["score"] - one[-1]["score"]) > 1e-4  # the second rank's batches counted
+
+
+def test_models_are_not_replaced_unasked(labelled, tiny_model, raws, tmp_path):
+    (tmp_path / "m.safetensors").write_bytes(b"mine")
+    before = contents(tmp_path) | contents(tiny_model.parent)
+    assert "--overwrite" in nightcc("train", "--labeled", labelled, "-o", tmp_path / "m.safetensors", status=1).stderr
+    for precious in (tiny_model, raws / "a.dng"):
+        nightcc("adapt", "--unlabeled", raws, "--model", tiny_model, "-o", precious, "--overwrite", status=1)
+    assert contents(tmp_path) | contents(tiny_model.parent) == before
+
+
+def test_adapt_needs_only_the_shots(raws, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (raws / "broken.dng").write_bytes(b"x")
+    result = nightcc("adapt", "--unlabeled", raws, "--model", tiny_model, "--learning-rate", 0.002, "--steps", 60)
+    assert all(part in result.stderr for part in ("left out", "broken.dng", "held-back check went from"))
+    assert not same_weights(tiny_model, tmp_path / "adapted.safetensors")
+    nightcc(*[raws if word == "RAWS" else word for word in shlex.split(result.stdout)[1:]], status=1)
+    assert (tmp_path / "OUT/a.tif").exists()
+
+
+def test_adapt_keeps_the_starting_model_if_it_got_worse(tmp_path):
+    for number in range(4):
+        dngs.write(tmp_path / f"in/{number}.dng", dngs.clutter(0) * dngs.TUNGSTEN)
+    out = tmp_path / "m.safetensors"
+    result = nightcc("adapt", "--unlabeled", tmp_path / "in", "-o", out, "--steps", 12, "--learning-rate", 0.03)
+    assert "keeps the starting model" in result.stderr
+    assert same_weights(shipped_model(), out)
+    assert read_model(out).record[-1]["photos"]["unlabelled"] == 1
