@@ -20,7 +20,7 @@ with tempfile.TemporaryDirectory() as scratch:
     for path in sorted((Path(sys.argv[1]) / "panoramas").rglob("*.jxl")):
         srgb = expose(imagecodecs.jpegxl_decode(path.read_bytes()), 0.3).clip(0, 0.65)
         write_raw(mosaic, transform(srgb, np.linalg.inv(REFERENCE.balanced_to())) * REFERENCE.daylight_rgb, REFERENCE)
-        ours = corrector.correct_file(mosaic, Look(strength=0, linear=True)).photo
+        ours = corrector.correct_file(mosaic, Look(strength=0, linear=True, denoise=0, repair=False)).photo
         with rawpy.imread(str(mosaic)) as raw:
             ahd = raw.postprocess(
                 use_camera_wb=True, no_auto_bright=True, gamma=(1, 1), output_bps=16, adjust_maximum_thr=0

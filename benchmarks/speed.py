@@ -155,7 +155,7 @@ def stages(raw: Path, work: Path) -> None:
     from nightcc_cli import Look, load_model
     from nightcc_cli.develop.photo import develop
     from nightcc_cli.estimate.light import enlarge
-    from nightcc_cli.raw.preview import make_preview
+    from nightcc_cli.raw.repair import repair_and_preview
 
     def stage(name, function):
         times = []
@@ -174,7 +174,7 @@ def stages(raw: Path, work: Path) -> None:
     print("\nOne photo on one core")
     stage("floor: LibRaw's unpack", lambda: rawpy.imread(io.BytesIO(raw.read_bytes())).unpack())
     frame = stage("decode in a child process, with the unpack", lambda: model.reader.read(raw))
-    preview = stage("preview", lambda: make_preview(frame))
+    preview = stage("repairs and preview", lambda: repair_and_preview(frame))
     (coarse,) = stage("network, with uncertainty", lambda: model.estimator([preview]))
     light = stage("enlarge the map", lambda: enlarge(coarse, preview))
     stage("develop", lambda: sum(1 for _ in develop(frame, preview, light, Look()).bands))

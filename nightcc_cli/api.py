@@ -20,8 +20,9 @@ from nightcc_cli.estimate.estimator import Estimator
 from nightcc_cli.estimate.light import LightMap, enlarge
 from nightcc_cli.raw.frame import Frame, check_size, frame_from_linear
 from nightcc_cli.raw.matrices import is_usable
-from nightcc_cli.raw.preview import Preview, make_preview
+from nightcc_cli.raw.preview import Preview
 from nightcc_cli.raw.reader import RawReader
+from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime import machine
 from nightcc_cli.runtime.arrays import Array
 from nightcc_cli.settings import Estimation, Look
@@ -111,7 +112,7 @@ class Corrector:
 
     def correct_frames(self, frames: Sequence[Frame], look: Look) -> list[Correction]:
         """The network sees them as one batch."""
-        previews = [make_preview(frame) for frame in frames]
+        previews = [repair_and_preview(frame, look.repair) for frame in frames]
         corrections = [
             Correction(*parts, look) for parts in zip(frames, previews, self.estimator(previews), strict=True)
         ]

@@ -22,10 +22,12 @@ CLASSICAL_METHODS = (
 METHODS = ("model", *CLASSICAL_METHODS)
 DEVICES = ("auto", "cpu", "cuda", "mps")
 UNCERTAINTIES = ("learned", "paper")
-MAX_EXPOSURE_EV = 10
+SKIES = ("keep", "correct")
+TONES = ("camera", "neutral")
+MAX_EXPOSURE_EV, MAX_DENOISE = 10, 4
 _RENDERED = ("tiff", "png", "jpeg")
 FORMATS_FOR = {"quality": ("jpeg",), "compress": ("tiff",)} | dict.fromkeys(
-    ("color_space", "linear", "max_size"), _RENDERED
+    ("color_space", "linear", "max_size", "tone"), _RENDERED
 )
 
 
@@ -78,6 +80,10 @@ class Look:
     linear: bool = False
     bits: int = 16
     max_size: int | None = None
+    sky: str = "keep"
+    denoise: float = 1.0
+    repair: bool = True
+    tone: str = "camera"
 
     def __post_init__(self) -> None:
         _check_range("strength", self.strength, 0, 1)
@@ -85,6 +91,9 @@ class Look:
         if self.exposure != "auto":
             _check_range("exposure, unless auto,", self.exposure, -MAX_EXPOSURE_EV, MAX_EXPOSURE_EV)
         _check("color space", self.color_space, COLOR_SPACES)
+        _check("sky", self.sky, SKIES)
+        _check_range("denoise", self.denoise, 0, MAX_DENOISE)
+        _check("tone", self.tone, TONES)
         _check("bits", self.bits, (8, 16))
         if self.max_size is not None:
             _check_range("max size", self.max_size, 1, 1_000_000)

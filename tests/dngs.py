@@ -10,6 +10,7 @@ SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0
 SRGB_TO_CAMERA = XYZ_TO_CAMERA @ SRGB_TO_XYZ / (XYZ_TO_CAMERA @ SRGB_TO_XYZ)[1].sum()
 DAYLIGHT = SRGB_TO_CAMERA.sum(1)
 TUNGSTEN = np.array([0.72, 1.0, 0.36])
+SODIUM = np.array([1.0, 0.85, 0.16])
 XTRANS = "GGRGGB GGBGGR BRGRBG GGBGGR GGRGGB RBGBRG"
 PATCHES = np.array(
     [[[0.3, 0.1, 0.06], [0.08, 0.25, 0.1], [0.2, 0.2, 0.2]], [[0.07, 0.1, 0.3], [0.4, 0.35, 0.1], [0.05] * 3]]
@@ -39,6 +40,10 @@ def clutter(seed, height=96, width=144):
     rng = np.random.default_rng(seed)
     blocks = rng.uniform(0.03, 0.3, (12, 18, 1)) * np.exp(rng.normal(0, 0.12, (12, 18, 3)))
     return blocks[np.arange(height) * 12 // height][:, np.arange(width) * 18 // width]
+
+
+def noisy(camera_rgb, rng, shot=1e-3, read=2e-6):
+    return camera_rgb + rng.normal(size=camera_rgb.shape) * np.sqrt(shot * camera_rgb.clip(0) + read)
 
 
 def degrees(a, b):

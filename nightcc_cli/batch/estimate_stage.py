@@ -32,7 +32,7 @@ def _keep(job: Job, correction: Correction, settings: RunSettings) -> Metered:
     with open(_path(job.number, correction.frame.shape, settings), "wb") as file:
         for array in correction.coarse.fields():
             np.save(file, np.empty(0) if array is None else array)
-    return Metered(job, meter(correction.frame, correction.preview))
+    return Metered(job, meter(correction.frame, correction.preview, settings.look))
 
 
 def estimate(jobs: Sequence[Job], settings: RunSettings, worker: Worker) -> list[Metered | Outcome]:

@@ -19,7 +19,6 @@ from nightcc_cli.batch.job import PHOTO, Job, Outcome, RunSettings
 from nightcc_cli.colour.spaces import SRGB_CURVE
 from nightcc_cli.containers.blob import open_blob
 from nightcc_cli.develop.photo import develop
-from nightcc_cli.raw.frame import frame_from_linear
 from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize, transform
 from nightcc_cli.runtime.files import atomic, sweep_drafts
 
@@ -39,16 +38,18 @@ def _image(srgb: Array, label: str, attributes: str = "") -> str:
 
 
 def thumbnails(correction: Correction, long_side: int = _PHOTO_SIDE) -> tuple[Array, Array, Array]:
-    """As shot, corrected, and the light as it would look by daylight: 8-bit sRGB, brightened for viewing."""
+    """As shot, as delivered, and the light as it would look by daylight: 8-bit sRGB."""
     frame, preview = correction.frame, correction.preview
-    shape = fit_within(preview.usable.shape, long_side)
-    small = frame_from_linear(
-        resize(preview.camera_rgb, shape), frame.camera, as_shot_rgb=frame.as_shot_rgb, clip=min(frame.clip, 1)
-    )
-    look = replace(correction.look, exposure="auto", color_space="srgb", linear=False, bits=8, max_size=None)
+    look = replace(correction.look, color_space="srgb", bits=8, max_size=long_side)
+    if look.linear:  # as a viewer that reads its profile shows it
+        look = replace(look, bits=16)
+    pictures = [
+        develop(frame, preview, correction.maps, each).whole() for each in (replace(look, strength=0, warmth=0), look)
+    ]
     before, after = (
-        develop(small, preview, correction.maps, each).whole() for each in (replace(look, strength=0, warmth=0), look)
+        (255 * SRGB_CURVE.encode(p / 65535) + 0.5).astype(np.uint8) if look.linear else p for p in pictures
     )
+    shape = after.shape
     light_srgb = transform(
         resize(correction.light, shape) / frame.camera.daylight_rgb, frame.camera.balanced_to()
     ).clip(0)

@@ -17,7 +17,7 @@ from nightcc_cli.batch.outputs import write_output
 from nightcc_cli.batch.report import write_card
 from nightcc_cli.batch.stamps import Stamp, seal
 from nightcc_cli.batch.worker import Worker
-from nightcc_cli.raw.preview import make_preview
+from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime.files import AlreadyExists, Draft
 from nightcc_cli.settings import MAX_EXPOSURE_EV
 
@@ -31,7 +31,7 @@ def _steadied(job: Job, settings: RunSettings, worker: Worker) -> Correction:
     if job.window.exposure_ev is not None:
         ev = np.clip(job.window.exposure_ev - frame.baseline_ev, -MAX_EXPOSURE_EV, MAX_EXPOSURE_EV)
         look = replace(look, exposure=float(ev))
-    return Correction(frame, make_preview(frame), steadied_light(job, frame, settings), look)
+    return Correction(frame, repair_and_preview(frame, look.repair), steadied_light(job, frame, settings), look)
 
 
 def _corrections(jobs: list[Job], settings: RunSettings, worker: Worker) -> Iterator[tuple[Job, Correction | Outcome]]:

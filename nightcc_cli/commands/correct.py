@@ -16,7 +16,18 @@ from nightcc_cli.commands.options import COUNT, FILE, device_option, is_given, w
 from nightcc_cli.commands.terminal import progress_bar, say
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw.reader import RawReader
-from nightcc_cli.settings import COLOR_SPACES, FORMATS_FOR, METHODS, SUFFIXES, UNCERTAINTIES, Estimation, Look, Output
+from nightcc_cli.settings import (
+    COLOR_SPACES,
+    FORMATS_FOR,
+    METHODS,
+    SKIES,
+    SUFFIXES,
+    TONES,
+    UNCERTAINTIES,
+    Estimation,
+    Look,
+    Output,
+)
 
 _FORMAT_ALIASES = {"tif": "tiff", "jpg": "jpeg"}
 _FIXED_BITS = {"jpeg": 8, "dng": 16}
@@ -45,10 +56,15 @@ def _say_what_has_no_effect(options: dict[str, Any]) -> None:
         is_unused = {
             "device": options["device"] not in ("auto", "cpu"),
             "uncertainty": options["uncertainty"] != "paper",
+            "sky": options["sky"] == "keep",
         }
         warn_unused([name for name, unused in is_unused.items() if unused], f"with --method {options['method']}")
     if options["strength"] == 0:
-        warn_unused(["global_light"], "with --strength 0")
+        warn_unused(["global_light", "sky"], "with --strength 0")
+    if options["linear"] and options["exposure"] != "auto":
+        warn_unused(["tone"], "with --linear")
+    if options["format"] == "dng":
+        warn_unused(["denoise"], "on a Bayer raw with --format dng, which leaves that to the editor")
     if options["scheduler"]:
         warn_unused(["jobs"], "with --scheduler, where the workers' threads set it")
     if options["overwrite"]:
@@ -118,7 +134,7 @@ def _tell(outcomes: Iterable[Outcome], total: int, as_json: bool, quiet: bool) -
 @click.option("--quality", type=click.IntRange(1, 100), default=Output.quality, help="For JPEG.")
 @click.option("--compress", is_flag=True, help="Compress TIFFs, losslessly.")
 @click.option("--color-space", type=click.Choice(COLOR_SPACES), default="srgb")
-@click.option("--linear", is_flag=True, help="No transfer curve and no highlight roll-off.")
+@click.option("--linear", is_flag=True, help="No curve of any kind.")
 @click.option("--max-size", type=COUNT, metavar="PIXELS", help="Shrink so that the long side is at most this.")
 @click.option("--strip-metadata", is_flag=True, help="Leave out the EXIF, stars and keywords.")
 @click.option("--maps/--no-maps", default=True, help="Write the illuminant and uncertainty maps.")
@@ -128,6 +144,14 @@ def _tell(outcomes: Iterable[Outcome], total: int, as_json: bool, quiet: bool) -
     "--global", "global_light", is_flag=True, envvar="NIGHTCC_CORRECT_GLOBAL", help="One light for each photo."
 )
 @click.option("--exposure", type=_exposure, default="0", metavar="EV|auto", help="Brighten or darken.")
+@click.option(
+    "--sky", type=click.Choice(SKIES), default=Look.sky, help="Keep a natural sky's colour, or neutralise it."
+)
+@click.option(
+    "--denoise", type=float, default=Look.denoise, metavar="AMOUNT", help="Colour noise reduction; 0 is none."
+)
+@click.option("--repair/--no-repair", default=True, help="Remove hot and dead pixels, and even out the greens.")
+@click.option("--tone", type=click.Choice(TONES), default=Look.tone, help="A camera's contrast, or none added.")
 @click.option("--sequence", is_flag=True, help="Treat each folder as a time-lapse, and steady its colour.")
 @click.option("--report", is_flag=True, help="Also write report.html, a contact sheet.")
 @click.option("--model", type=FILE, help="A model from `train` or `adapt`, in place of the shipped one.")

@@ -1,29 +1,34 @@
 """Baking the local part of a correction into raw values, for DNG."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from nightcc_cli.colour.chroma import to_log_chroma
-from nightcc_cli.develop.finish import gains_for_row
-from nightcc_cli.develop.gains import gain_map
-from nightcc_cli.develop.photo import BAND_ROWS, Picture, exposure_ev, gain_grid
+from nightcc_cli.develop.balance import gain_fields
+from nightcc_cli.develop.exposure import exposure_ev
+from nightcc_cli.develop.fields import Field, read_row
+from nightcc_cli.develop.gains import gains_for
+from nightcc_cli.develop.rows import Picture, picture
+from nightcc_cli.develop.sensor import sensor_stages
+from nightcc_cli.develop.sky import keep_sky
 from nightcc_cli.estimate.light import LightMap
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.preview import Preview
 from nightcc_cli.runtime.arrays import Array
-from nightcc_cli.runtime.kernels import kernel
+from nightcc_cli.runtime.kernels import inner, kernel
 from nightcc_cli.settings import Look
 
 WHITE = 65535
 # Editors hold a balance as temperature and tint, and mangle one outside their range. Log-chroma about daylight:
 _WARMTH_RANGE, _TINT_RANGE = (-0.25, 1.25), (-0.25, 0.25)
+_CLIPPED = np.float32(0.995)
 
 
 @dataclass
 class Baked:
-    picture: Picture  # laid out as the frame's data, from `black_level` to WHITE
+    picture: Picture  # a Bayer mosaic or else linear RGB, from `black_level` to WHITE
     neutral_rgb: Array
     baseline_ev: float
 
@@ -40,45 +45,63 @@ def _editable(light_rgb: Array, daylight_rgb: Array) -> Array:
     return np.exp([tint + warmth, 0, tint - warmth]) * daylight_rgb / daylight_rgb[1]
 
 
+@inner
+def _code(value: np.float32, gain: np.float32, black: int) -> np.int32:
+    baked = min(
+        max(value * gain * np.float32(WHITE - black) + np.float32(black + 0.5), np.float32(0)), np.float32(WHITE)
+    )
+    return np.int32(WHITE) if value >= _CLIPPED else np.int32(baked)
+
+
 @kernel
-def _bake_band(
-    data: Array, colours: Array, offsets: Array, scales: Array, grid: Array, black: int, top: int, out: Array
+def _bake_mosaic(
+    data: Array,
+    levels: Array,
+    pattern: Array,
+    black: int,
+    fields: tuple[Field, Field],
+    ring: Array,
+    top: int,
+    out: Array,
 ) -> None:
-    """`colours` is the repeating pattern of `data`: 2 x 2 for a mosaic, 1 x 3 for interleaved RGB."""
-    down, across = colours.shape
-    span, floor, ceiling = np.float32(WHITE - black), np.float32(black + 0.5), np.float32(WHITE)
-    width = data.shape[1] // 3 if across == 3 else data.shape[1]
-    gains, wide, held = np.empty((3, width), np.float32), np.empty((2, 3, width), np.float32), np.full(2, -1)
+    """The ring only guides the sky's gains. `levels` holds the pattern's offsets and scales."""
+    land, matte = fields
     for y in range(top, top + len(out)):
-        gains_for_row(grid, y, len(data), wide, held, gains)
-        for site in range(across):
-            offset, scale, gain = offsets[y % down, site], scales[y % down, site], gains[colours[y % down, site]]
-            source, target = data[y, site::across], out[y - top, site::across]
-            gain = gain[::1] if across == 3 else gain[site::2]
-            for x in range(len(source)):
-                value = (np.float32(source[x]) - offset) * scale
-                baked = min(max(value * gain[x] * span + floor, np.float32(0)), ceiling)
-                target[x] = np.int32(ceiling if value >= np.float32(0.995) else baked)
+        read_row(land, y)
+        keep_sky(matte, y, ring[y % len(ring)], land.row)
+        for site in range(2):
+            offset, scale, gains = levels[0, y & 1, site], levels[1, y & 1, site], land.row[pattern[y & 1, site]]
+            source, target = data[y], out[y - top]
+            for x in range(np.uint64(site), np.uint64(len(source)), np.uint64(2)):
+                target[x] = _code((np.float32(source[x]) - offset) * scale, gains[x], black)
+
+
+@kernel
+def _bake_rgb(scales: Array, black: int, fields: tuple[Field, Field], ring: Array, top: int, out: Array) -> None:
+    land, matte = fields
+    for y in range(top, top + len(out)):
+        rgb, target = ring[y % len(ring)], out[y - top]
+        read_row(land, y)
+        keep_sky(matte, y, rgb, land.row)
+        for c in range(3):
+            plane, gains, scale = rgb[c], land.row[c], scales[c]
+            for x in range(len(gains)):
+                target[3 * x + c] = _code(plane[x] * scale, gains[x], black)
 
 
 def bake(frame: Frame, preview: Preview, light: LightMap, look: Look) -> Baked:
     """Relight the frame so that its dominant light falls everywhere. What was clipped stays at white."""
-    local, dominant = gain_map(light, frame, look)
-    neutral_rgb = _editable(1 / dominant, frame.camera.daylight_rgb)
-    dominant = (dominant[1] / neutral_rgb).astype(np.float32)
-    grid = gain_grid(local / dominant, frame)
-    colours = np.ascontiguousarray(np.arange(3)[None] if frame.pattern is None else frame.pattern, np.int64)
-    offsets, scales = (
-        np.ascontiguousarray(np.atleast_2d(v), np.float32) for v in (frame.black, 1 / (frame.span * frame.clip))
-    )
-    data = frame.data.reshape(len(frame.data), -1)
-
-    def bands() -> Iterator[Array]:
-        for top in range(0, len(data), BAND_ROWS):
-            out = np.empty_like(data[top : top + BAND_ROWS])
-            _bake_band(data, colours, offsets, scales, grid, black_level(frame.pattern is not None), top, out)
-            yield out.reshape(-1, *frame.data.shape[1:])
-
+    gains, black = gains_for(light, frame, look), black_level(frame.is_bayer)
+    neutral_rgb = _editable(1 / gains.dominant, frame.camera.daylight_rgb)
+    dominant = (gains.dominant[1] / neutral_rgb).astype(np.float32)
+    stages, ring_gains = sensor_stages(frame, gains.dominant, Look.denoise if frame.is_bayer else look.denoise)
+    fields = gain_fields(frame, preview, gains, ring_gains, dominant)
+    if frame.is_bayer:
+        levels = np.array([frame.black, 1 / (frame.span * frame.clip)], np.float32)
+        write = partial(_bake_mosaic, frame.data, levels, frame.pattern, black, fields)
+        baked = picture(stages if fields[1].grid.any() else [], frame.data.shape, frame.data.dtype, write)
+    else:
+        write = partial(_bake_rgb, np.float32(1 / (ring_gains * frame.clip)), black, fields)
+        baked = picture(stages, (*frame.data.shape[:2], 3), frame.data.dtype, write)
     # Converters scale their smallest gain to 1, which ours need not be.
-    baseline_ev = exposure_ev(frame, preview, look) + float(np.log2(frame.clip * dominant.min()))
-    return Baked(Picture(frame.data.shape, data.dtype, bands()), neutral_rgb, baseline_ev)
+    return Baked(baked, neutral_rgb, exposure_ev(frame, preview, look) + float(np.log2(frame.clip * dominant.min())))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcc_cli.develop.tone import auto_exposure, daylight_grey
+from nightcc_cli.develop.exposure import auto_exposure, daylight_grey
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.preview import Preview
 from nightcc_cli.runtime.arrays import Array, resize
+from nightcc_cli.settings import Look
 
 _GRID = (16, 16)
 _DARKEST, _BRIGHTEST = 2e-5, 0.5  # of white: a cell outside these is noise, or may hold clipped pixels
@@ -24,10 +25,11 @@ class Metering:
     auto_ev: float  # what this frame would get alone
 
 
-def meter(frame: Frame, preview: Preview) -> Metering:
+def meter(frame: Frame, preview: Preview, look: Look) -> Metering:
     cells = resize(daylight_grey(preview), _GRID)
     is_sound = (resize(preview.usable, _GRID) > 0.95) & (cells > _DARKEST) & (cells < _BRIGHTEST)
-    return Metering(np.log2(np.where(is_sound, cells, np.nan)), frame.metadata.exposure_ev, auto_exposure(preview))
+    cells_ev = np.log2(np.where(is_sound, cells, np.nan))
+    return Metering(cells_ev, frame.metadata.exposure_ev, auto_exposure(preview, look))
 
 
 def _step_ev(before: Metering, after: Metering) -> float:

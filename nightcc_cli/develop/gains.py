@@ -1,12 +1,15 @@
 """From a light map and the user's look to gains in camera RGB."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from nightcc_cli.colour.chroma import BRIGHTNESS
 from nightcc_cli.colour.spaces import SRGB_TO_XYZ
+from nightcc_cli.develop.sky import sky_share
 from nightcc_cli.estimate.light import LightMap
 from nightcc_cli.raw.frame import Frame
-from nightcc_cli.runtime.arrays import Array, channel_max, transform
+from nightcc_cli.runtime.arrays import Array, channel_max, resize, transform
 from nightcc_cli.settings import Look
 
 # Under near-monochrome light the weakest channel holds noise, not colour. Sodium still leaves much to recover,
@@ -14,6 +17,15 @@ from nightcc_cli.settings import Look
 _MAX_RATIO_WARM, _MAX_RATIO_COLD = 14.0, 3.0
 _UNSURE_DEGREES = 14.0
 _LOG_GAIN_A_WARMTH = np.array([0.35, 0, -0.45], np.float32)
+_MIN_KEPT_CAST = 0.15  # the network's doubt must not tint land that lamps light
+
+
+@dataclass
+class Gains:
+    local: Array  # h x w x 3
+    dominant: Array  # for the dominant light alone
+    for_sky: Array  # 1 x 1 x 3: a sky is its own light, and is shown as by day
+    sky: Array | None = None  # the light map's, if the sky is to be kept
 
 
 def _lean_to_dominant(light: LightMap) -> Array:
@@ -41,7 +53,22 @@ def _gains(light_rgb: Array, frame: Frame, look: Look) -> Array:
     return np.maximum(levels[..., :1], levels[..., 1:]) / light_rgb
 
 
-def gain_map(light: LightMap, frame: Frame, look: Look) -> tuple[Array, Array]:
-    """Gains for each cell (h x w x 3), and those for the dominant light alone."""
-    dominant = _gains(light.dominant_rgb[None, None], frame, look)
-    return dominant if look.global_light else _gains(_lean_to_dominant(light), frame, look), dominant[0, 0]
+def _towards(light_rgb: Array, daylight_rgb: Array, share: Array) -> Array:
+    return light_rgb * (daylight_rgb / light_rgb) ** share[..., None] if share.any() else light_rgb
+
+
+def gains_for(light: LightMap, frame: Frame, look: Look) -> Gains:
+    daylight_rgb, dominant_rgb = frame.camera.daylight_rgb[None, None], light.dominant_rgb[None, None]
+    local_rgb = dominant_rgb if look.global_light else _lean_to_dominant(light)
+    sky = light.sky if look.sky == "keep" and look.strength else None
+    if sky is not None:
+        kept = (sky[..., 1] + (sky[..., 1] - 2 * _MIN_KEPT_CAST).clip(max=0)).clip(0)
+        overall = np.maximum(kept, sky_share(sky)).mean(keepdims=True)
+        if look.global_light:  # one balance for all: the sky has its way once it fills half of the frame
+            local_rgb = dominant_rgb = _towards(dominant_rgb, daylight_rgb, (2 * overall).clip(max=1))
+            sky = None
+        else:
+            local_rgb = _towards(local_rgb, daylight_rgb, resize(kept, local_rgb.shape))
+            dominant_rgb = _towards(dominant_rgb, daylight_rgb, overall)
+    local, dominant, for_sky = (_gains(rgb, frame, look) for rgb in (local_rgb, dominant_rgb, daylight_rgb))
+    return Gains(local, dominant[0, 0], for_sky, sky)

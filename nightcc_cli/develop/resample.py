@@ -1,39 +1,88 @@
-"""Resizing a picture as its bands go by, for --max-size and non-square pixels."""
+"""Resizing a picture as its rows go by, for --max-size and non-square pixels. It averages the display's light."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from nightcc_cli.develop.encode import encode_row
+from nightcc_cli.develop.rows import BAND_ROWS, BLOCK_ROWS, Picture, Stage, finished_blocks
+from nightcc_cli.develop.tone import Tone, tone_row
 from nightcc_cli.runtime.arrays import Array
-from nightcc_cli.runtime.kernels import kernel
+from nightcc_cli.runtime.kernels import inner, kernel
+
+
+class _Windows(NamedTuple):
+    """Each target pixel is the sum of `weights` times the source pixels from `first` on."""
+
+    first: Array
+    weights: Array
+
+
+def _windows(source: int, target: int) -> _Windows:
+    """By area, but never narrower than one source pixel, so that stretching interpolates."""
+    width = max(source / target, 1)
+    taps = min(int(np.ceil(width)) + 1, source)
+    starts = (np.arange(target) + 0.5) * source / target - width / 2
+    first = np.floor(starts).clip(0, source - taps).astype(np.int64)
+    weights = np.diff((first[:, None] + np.arange(taps + 1) - starts[:, None]).clip(0, width))
+    return _Windows(first, np.float32(weights / weights.sum(1, keepdims=True)))
+
+
+@inner
+def _narrow(sums: Array, across: _Windows, out: Array) -> None:
+    first, weights = across
+    for x in range(len(first)):
+        r = g = b = np.float32(0)
+        for tap in range(weights.shape[1]):
+            at, weight = np.uint64(first[x] + tap), weights[x, tap]
+            r, g, b = r + weight * sums[0, at], g + weight * sums[1, at], b + weight * sums[2, at]
+        out[0, x], out[1, x], out[2, x] = r, g, b
 
 
 @kernel
-def _add_rows(rows: Array, top: int, source_rows: int, sums: Array) -> None:
-    """Spread each source row over the target rows whose window covers it. The last column gathers the weights."""
-    scale = len(sums) / source_rows
-    reach = 0.5 * max(scale, 1.0)  # a window never narrower than one source row, so that stretching interpolates
-    for i in range(len(rows)):
-        row, start, stop = rows[i], (top + i) * scale, (top + i + 1) * scale
-        for y in range(max(int(start - reach), 0), min(int(stop + reach) + 1, len(sums))):
-            weight, target = np.float32(min(stop, y + 0.5 + reach) - max(start, y + 0.5 - reach)), sums[y]
-            if weight > 0:
-                for x in range(len(row)):
-                    target[x] += weight * np.float32(row[x])
-                target[-1] += weight
+def _add_block(
+    ring: Array,
+    top: int,
+    tone: Tone,
+    down: _Windows,
+    across: _Windows,
+    sums: Array,
+    done: int,
+    table: Array,
+    out: Array,
+) -> int:
+    """`sums` is a ring of the target rows that are under way. Returns how many are done."""
+    (first, weights), narrow = down, np.empty((3, len(across.first)), np.float32)
+    indices = np.empty(narrow.shape, np.uint16)
+    for y in range(top, min(top + BLOCK_ROWS, first[-1] + weights.shape[1])):
+        rgb = ring[y % len(ring)]
+        tone_row(rgb, tone)
+        for target in range(done, len(out)):
+            if first[target] > y:
+                break
+            weight, total = weights[target, y - first[target]], sums[target % len(sums)]
+            for c in range(3):
+                plane, plane_total = rgb[c], total[c]
+                for x in range(len(plane_total)):
+                    plane_total[x] += weight * plane[x]
+            if y - first[target] == weights.shape[1] - 1:
+                _narrow(total, across, narrow)
+                encode_row(narrow, table, indices, out[target])
+                total[:] = 0
+                done += 1
+    return done
 
 
-def _along_rows(bands: Iterator[Array], source: tuple[int, int], rows: int) -> Array:
-    sums, top = np.zeros((rows, source[1] * 3 + 1), np.float32), 0
-    for band in bands:
-        _add_rows(band.reshape(len(band), -1), top, source[0], sums)
-        top += len(band)
-    sums /= sums[:, -1:].copy()
-    return (sums[:, :-1] + 0.5).astype(band.dtype).reshape(rows, -1, 3)
-
-
-def resample(bands: Iterator[Array], source: tuple[int, int], target: tuple[int, int]) -> Array:
-    """Area averaging of H x W x 3 integer pixels."""
-    short = _along_rows(bands, source, target[0]).swapaxes(0, 1)
-    columns = (np.ascontiguousarray(short[left : left + 64]) for left in range(0, len(short), 64))
-    return np.ascontiguousarray(_along_rows(columns, (source[1], target[0]), target[1]).swapaxes(0, 1))
+def resampled(
+    stages: Sequence[Stage], tone: Tone, table: Array, source: tuple[int, ...], target: tuple[int, int]
+) -> Picture:
+    down, across = map(_windows, source, target)
+    under_way = (np.searchsorted(down.first, down.first + down.weights.shape[1]) - np.arange(target[0])).max()
+    sums, done = np.zeros((under_way, 3, source[1]), np.float32), 0
+    pixels = np.empty((*target, 3), table.dtype)
+    for ring, top in finished_blocks(stages, source):
+        done = _add_block(ring, top, tone, down, across, sums, done, table, pixels.reshape(len(pixels), -1))
+    return Picture(
+        pixels.shape, pixels.dtype, (pixels[top : top + BAND_ROWS] for top in range(0, target[0], BAND_ROWS))
+    )

@@ -27,9 +27,11 @@ class LightMap:
 
     @cached_property
     def dominant_rgb(self) -> Array:
-        """The one colour that best stands for the map: its mean, trusting sure pixels more."""
-        weight = 1 / (0.5 + self.uncertainty.ravel())
-        return unit(weight @ self.camera_rgb.reshape(-1, 3))
+        """The one colour that best stands for the map: its mean, trusting sure pixels more and the sky hardly."""
+        weight = 1 / (0.5 + self.uncertainty)
+        if self.sky is not None:
+            weight *= 1.02 - resize(self.sky[..., 0], weight.shape)
+        return unit(weight.ravel() @ self.camera_rgb.reshape(-1, 3))
 
 
 def plausible(light_rgb: Array) -> Array:

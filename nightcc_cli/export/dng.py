@@ -28,7 +28,7 @@ def write_dng(file: BinaryIO, baked: Baked, frame: Frame, header: Header) -> Non
     make, model = names.get(Base.Make, b""), names.get(Base.Model, b"nightcc")
     brand = make.split(b" ")[0]
     matrix = frame.camera.xyz_to_camera
-    planes = 3 if frame.pattern is None else 1
+    planes = 1 if frame.is_bayer else 3
     tags: list[TiffTag] = [
         (Base.DNGVersion, "B", 4, (1, 4, 0, 0), True),
         (Base.DNGBackwardVersion, "B", 4, (1, 1, 0, 0), True),
@@ -47,10 +47,10 @@ def write_dng(file: BinaryIO, baked: Baked, frame: Frame, header: Header) -> Non
         _rationals(Base.BaselineExposure, "2i", [baked.baseline_ev]),
         _rationals(Base.DefaultScale, "2I", [max(frame.pixel_aspect, 1), max(1 / frame.pixel_aspect, 1)]),
     ]
-    if frame.pattern is not None:
+    if frame.is_bayer:
         tags += [
             (Base.CFARepeatPatternDim, "H", 2, (2, 2), True),
-            (Tag.CFA_PATTERN, "B", 4, frame.pattern.ravel().tolist(), True),
+            (Tag.CFA_PATTERN, "B", 4, np.ravel(frame.pattern).tolist(), True),
         ]
     write_bands(file, baked.picture, header, tags=tags, **raw_layout(baked.picture.shape))
     mark_raw(file, CFA if planes == 1 else LINEAR_RAW)

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import imagecodecs
 
 from nightcc_cli.containers.layout import JPEG_APP1, JPEG_XMP_PREFIX, digest_of, read_layout
-from nightcc_cli.develop.photo import Picture
+from nightcc_cli.develop.rows import Picture
 from nightcc_cli.errors import NightccError
 from nightcc_cli.export.exif import exif_block, sub_directories
 from nightcc_cli.export.header import Header

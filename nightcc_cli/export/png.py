@@ -8,7 +8,7 @@ import numpy as np
 from isal import isal_zlib
 
 from nightcc_cli.containers.layout import PNG_SIGNATURE, PNG_XMP_PREFIX, new_digest
-from nightcc_cli.develop.photo import Picture
+from nightcc_cli.develop.rows import Picture
 from nightcc_cli.export.exif import exif_block, sub_directories
 from nightcc_cli.export.header import UNKNOWN_DIGEST, Header
 from nightcc_cli.runtime.arrays import Array

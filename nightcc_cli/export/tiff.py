@@ -10,7 +10,7 @@ from isal import isal_zlib
 from nightcc_cli.containers.blob import FileBytes
 from nightcc_cli.containers.layout import new_digest
 from nightcc_cli.containers.tiff import Tag, directories
-from nightcc_cli.develop.photo import BAND_ROWS, Picture
+from nightcc_cli.develop.rows import BAND_ROWS, Picture
 from nightcc_cli.export.exif import TiffTag, append_directories, sub_directories, tiff_tags
 from nightcc_cli.export.header import UNKNOWN_DIGEST, Header
 from nightcc_cli.runtime.arrays import Array

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import rawpy
 
-from nightcc_cli.colour.spaces import D65_XYZ, SRGB_CAMERA, SRGB_TO_XYZ, Camera
+from nightcc_cli.colour.spaces import SRGB_CAMERA, SRGB_TO_XYZ, Camera
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw import geometry, integrity, levels, matrices
 from nightcc_cli.raw.dng import Dng, read_dng
@@ -26,8 +26,8 @@ _UNREADABLE = {
     ".x3f": "Foveon colour is not supported; export a DNG from Sigma Photo Pro",
 }
 _SHADING_CELLS = 64
+_MAX_DEMOSAIC_GAIN = 4
 _MAX_PIXEL_ASPECT = 4  # the Nikon D1X's is 2
-_MARKESTEIJN_TILE = 512
 # Four colours become sRGB that reaches from well below 0 to over three times white.
 _SRGB_BLACK, _SRGB_SPAN, _SRGB_HEADROOM = 8000.0, 19000.0, 3.0
 _BLOWN_FROM, _BLOWN_AT = 0.9, 0.98  # shares of the clipping level
@@ -112,15 +112,20 @@ def _frame(raw: rawpy.RawPy, dng: Dng | None) -> Frame:
         data = cropped.reshape(*cropped.shape[:2], 1).repeat(3, 2)
         black, span, matrix = np.full(3, black[0]), np.full(3, white[0] - black[0]), SRGB_CAMERA.xyz_to_camera
         fields |= {"sensor": "monochrome", "as_shot_rgb": None}
-    elif raw.num_colors == 3 and _is_bayer(colours) and visible.shape == (sizes.height, sizes.width):
+    elif (
+        raw.num_colors == 3
+        and (_is_bayer(colours) or _is_xtrans(colours))
+        and visible.shape == (sizes.height, sizes.width)
+    ):
         sites = geometry.upright_pattern(np.asarray(indices), cropped.shape, sizes.flip)
-        data, black, span = cropped, black[sites], np.full((2, 2), white.min() - black.max())
+        data, black, span = cropped, black[sites], np.full(sites.shape, white.min() - black.max())
         fields["pattern"] = np.where(sites == 3, 1, sites).astype(np.int64)
+        fields["sensor"] = "Bayer" if len(sites) == 2 else "X-Trans"
     else:
         data, black, span = cropped, black[: raw.num_colors], (white - black.max())[: raw.num_colors]
-        fields["sensor"] = "linear" if indices is None else "X-Trans" if len(indices) == 6 else "other mosaic"
+        fields["sensor"] = "linear" if indices is None else "other mosaic"
         if indices is not None:
-            data, scale = _libraw_demosaic(raw, matrix, white.max())
+            data, scale = _libraw_demosaic(raw, black, white.max())
             black, span = black * scale, span * scale
             if data.shape[:2] == (sizes.height, sizes.width):
                 data = data[crop]
@@ -146,23 +151,30 @@ def _is_bayer(colours: Array | None) -> bool:
     return colours is not None and colours.ravel().tolist() in ([0, 1, 1, 2], [2, 1, 1, 0], [1, 0, 2, 1], [1, 2, 0, 1])
 
 
+def _is_xtrans(colours: Array | None) -> bool:
+    return colours is not None and colours.shape == (6, 6) and np.bincount(colours.ravel()).tolist() == [8, 20, 8]
+
+
 def _mean_rgb(data: Array, black: Array, span: Array, pattern: Array | None) -> Array:
     if pattern is None:
         return (data.mean((0, 1)) - black) / span
-    sites = (np.array([[data[y::2, x::2].mean() for x in (0, 1)] for y in (0, 1)]) - black) / span
+    period = len(pattern)
+    sites = (
+        np.reshape([data[y::period, x::period].mean() for y, x in np.ndindex(pattern.shape)], pattern.shape) - black
+    ) / span
     return np.array([sites[pattern == colour].mean() for colour in range(3)])
 
 
-def _libraw_demosaic(raw: rawpy.RawPy, matrix: Array | None, white: float) -> tuple[Array, Array]:
-    """LibRaw's interpolation, and the factor by which each channel was scaled.
+def _libraw_demosaic(raw: rawpy.RawPy, black: Array, white: float) -> tuple[Array, Array]:
+    """LibRaw's interpolation of a rare sensor at the frame's mean colour, and each channel's scale.
 
     Black is left in, or LibRaw would clamp the noise and tint the shadows.
     """
-    gains = np.ones(raw.num_colors) if matrix is None else 1 / (matrix @ D65_XYZ)
-    # For X-Trans, PPG selects one-pass Markesteijn, which refuses images smaller than its tiles.
-    large = min(raw.sizes.height, raw.sizes.width) >= _MARKESTEIJN_TILE
+    values, colours = raw.raw_image_visible[::3, ::3], raw.raw_colors_visible[::3, ::3]
+    levels = np.array([values[colours == colour].mean() for colour in range(raw.num_colors)]) - black
+    gains = 1 / levels.clip(max(levels.max(), 1) / _MAX_DEMOSAIC_GAIN)
     data = raw.postprocess(
-        demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG if large else rawpy.DemosaicAlgorithm.LINEAR,
+        demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG,
         user_wb=[*gains, gains[1]][:4],
         user_black=0,
         user_cblack=[0, 0, 0, 0],

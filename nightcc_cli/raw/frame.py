@@ -48,11 +48,11 @@ class Metadata:
 class Frame:
     """`(data - black) / span` is camera RGB with white at 1."""
 
-    data: Array  # uint16: an H x W Bayer mosaic, or H x W x 3
-    black: Array  # 2 x 2 for a mosaic, else 3
+    data: Array  # uint16: an H x W mosaic, or H x W x 3
+    black: Array  # as `pattern` for a mosaic, else 3
     span: Array  # likewise
     camera: Camera
-    pattern: Array | None = None  # a mosaic's top-left 2 x 2, as 0, 1, 2 for R, G, B
+    pattern: Array | None = None  # a mosaic's top-left 2 x 2 (Bayer) or 6 x 6 (X-Trans), as 0, 1, 2 for R, G, B
     as_shot_rgb: Array | None = None  # the light that the camera assumed
     clip: float = 1.0  # where the sensor saturates, in camera RGB
     shading: Array | None = None  # h x w x 3 gains that undo the lens's fall-off
@@ -66,6 +66,10 @@ class Frame:
         """Height and width of the photo, stretched to square pixels."""
         height, width = self.data.shape[:2]
         return round(height / min(self.pixel_aspect, 1)), round(width * max(self.pixel_aspect, 1))
+
+    @property
+    def is_bayer(self) -> bool:
+        return self.pattern is not None and len(self.pattern) == 2
 
     @property
     def space_name(self) -> str:

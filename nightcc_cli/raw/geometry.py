@@ -39,5 +39,5 @@ def shifted(pattern: Array, row: int, column: int) -> Array:
 
 
 def upright_pattern(pattern: Array, shape: tuple[int, ...], flip: int) -> Array:
-    """The 2 x 2 corner of a mosaic of `shape` once it is upright."""
+    """The pattern in the corner of a mosaic of `shape` once it is upright."""
     return upright(shifted(pattern, shape[0] if flip & 2 else 0, shape[1] if flip & 1 else 0), flip)

@@ -33,46 +33,54 @@ class Preview:
 
 
 @kernel
-def _bin(data: Array, down: int, across: int, row_edges: Array, column_edges: Array) -> tuple[Array, Array]:
-    """The mean and peak of each site of a `down` x `across` pattern, in cells whose edges count whole patterns."""
-    shape = (len(row_edges) - 1, len(column_edges) - 1, down * across)
-    means, peaks = np.empty(shape, np.float32), np.empty(shape, np.float32)
+def _bin(data: Array, colours: Array, levels: Array, row_edges: Array, column_edges: Array) -> tuple[Array, Array]:
+    """The mean camera RGB of each cell, and whether it is unclipped.
+
+    `colours` is the pattern that `data` repeats, and `levels` has each site's black, scale and clipping level.
+    """
+    (down, across), shape = colours.shape, (len(row_edges) - 1, len(column_edges) - 1)
+    means, counts = np.zeros((*shape, 3), np.float32), np.empty((shape[1], 3), np.float32)
+    usable = np.ones(shape, np.bool_)
     sums, tops = np.empty(data.shape[1], np.uint32), np.empty(data.shape[1], np.uint16)
     for i in range(shape[0]):
-        for site_row in range(down):
-            sums[:], tops[:] = 0, 0
-            for y in range(row_edges[i], row_edges[i + 1]):
-                row = data[y * down + site_row]
+        counts[:] = 0
+        for first in range(row_edges[i], min(row_edges[i] + down, row_edges[i + 1])):
+            sums[:], tops[:], rows = 0, 0, 0
+            for y in range(first, row_edges[i + 1], down):
+                row, rows = data[y], rows + 1
                 for x in range(len(row)):
                     sums[x] += row[x]
                     tops[x] = max(tops[x], row[x])
-            for j in range(shape[1]):
-                count = (row_edges[i + 1] - row_edges[i]) * (column_edges[j + 1] - column_edges[j])
-                for site in range(across):
-                    total, top = 0, 0
-                    for x in range(column_edges[j], column_edges[j + 1]):
-                        total += sums[np.uint64(x * across + site)]
-                        top = max(top, tops[np.uint64(x * across + site)])
-                    means[i, j, site_row * across + site], peaks[i, j, site_row * across + site] = total / count, top
-    return means, peaks
+            for site in range(across):
+                c, (black, scale, limit), x = colours[first % down, site], levels[first % down, site], site
+                for j in range(shape[1]):
+                    total, top, count = 0, 0, 0
+                    while x < column_edges[j + 1]:
+                        total, top, count = total + sums[np.uint64(x)], max(top, tops[np.uint64(x)]), count + rows
+                        x += across
+                    means[i, j, c] += (total - count * black) * scale
+                    counts[j, c] += count
+                    usable[i, j] &= top < limit
+        for j in range(shape[1]):
+            for c in range(3):
+                means[i, j, c] /= max(counts[j, c], np.float32(1))
+    return means, usable
 
 
 def make_preview(frame: Frame, long_side: int = LONG_SIDE) -> Preview:
     """Sensor values are averaged before anything is clamped, so that noise leaves no tint in the shadows."""
-    down, across = (1, 3) if frame.pattern is None else (2, 2)
+    colours = np.ascontiguousarray(np.arange(3)[None] if frame.pattern is None else frame.pattern)
+    tile = np.minimum(colours.shape, 3)  # the least that has every colour
     data = frame.data.reshape(len(frame.data), -1)
-    patterns = (data.shape[0] // down, data.shape[1] // across)
-    shape = fit_within(frame.shape, min(long_side, max(patterns)))
-    cells = [min(wanted, there) for wanted, there in zip(shape, patterns, strict=True)]
-    edges = [np.arange(count + 1) * there // count for count, there in zip(cells, patterns, strict=True)]
-    means, peaks = _bin(data, down, across, edges[0], edges[1])
-    black, span = frame.black.ravel(), frame.span.ravel()
-    colours = np.arange(3) if frame.pattern is None else frame.pattern.ravel()
-    shares = (colours == np.arange(3)[:, None]) / np.bincount(colours)[:, None]
-    camera_rgb = transform(means - black.astype(np.float32), shares / span)
-    usable = channel_max(np.abs(camera_rgb)) > 0
-    for site, limit in enumerate(black + span * frame.clip * _NEARLY_CLIPPED):
-        usable &= peaks[..., site] < np.float32(limit)
+    tiles = (data.shape // tile).tolist()
+    shape = fit_within(frame.shape, min(long_side, max(tiles)))
+    cells = [min(wanted, there) for wanted, there in zip(shape, tiles, strict=True)]
+    edges = [
+        np.arange(count + 1) * there // count * side for count, there, side in zip(cells, tiles, tile, strict=True)
+    ]
+    levels = np.dstack([frame.black, 1 / frame.span, frame.black + frame.span * frame.clip * _NEARLY_CLIPPED])
+    camera_rgb, usable = _bin(data, colours, np.ascontiguousarray(levels, float), edges[0], edges[1])
+    usable &= channel_max(np.abs(camera_rgb)) > 0
     if tuple(cells) != shape:
         camera_rgb, usable = resize(camera_rgb, shape), resize(usable, shape) > 0.99
     if frame.shading is not None:

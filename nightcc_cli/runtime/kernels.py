@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {"fastmath": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @cache
@@ -20,8 +21,12 @@ def kernel(function: Function) -> Function:
     """Compile once, cache beside the source or else in the user's cache folder, and run without the GIL."""
     # Numba notices changes only to a kernel's own file, and after an upgrade would keep stale copies of its callees.
     function.__qualname__ += "_" + _folder_digest(Path(function.__code__.co_filename).parent)
-    options: dict[str, Any] = {"fastmath": True, "nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no writable folder at all
-        return numba.njit(**options)(function)
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inner(function: Function) -> Function:
+    """For a loop that only kernels call and that makes no arrays. It compiles far sooner, and counts no references."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)

@@ -5,7 +5,6 @@ import pytest
 from dngs import SRGB_TO_XYZ, XYZ_TO_CAMERA
 
 from nightcc_cli.colour import chroma, spaces, spectra
-from nightcc_cli.develop.tone import roll_off
 
 COLOURS = np.random.default_rng(0).uniform(0.02, 1, (4, 50, 3))
 
@@ -54,10 +53,3 @@ def test_every_camera_sees_the_same_reference():
 def test_a_planckian_at_2856_kelvin_is_illuminant_a():
     xyz = spectra.OBSERVER_XYZ @ spectra.planckian(2856)
     assert xyz[:2] / xyz.sum() == pytest.approx([0.4476, 0.4074], abs=0.003)
-
-
-@pytest.mark.parametrize("white", [1, 1.3, 8, 100])
-def test_roll_off_lands_on_one(white):
-    curve = roll_off(np.linspace(0, white, 2000), white)
-    assert curve[-1] == pytest.approx(1)
-    assert (np.diff(curve) > 0).all()

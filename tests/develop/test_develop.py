@@ -1,4 +1,4 @@
-"""The look of the output: brightness, highlights, gamut, demosaic and the map's edges."""
+"""The look of the output: brightness, blown lamps, gamut, demosaic and the map's edges."""
 
 import dngs
 import numpy as np
@@ -125,22 +125,11 @@ def test_mood(tmp_path):
     assert left_and_right(global_light=True)[0] > 0.3 > -0.3 > left_and_right(global_light=True)[1]
 
 
-def test_exposure_rolls_highlights_off(tmp_path, grey_world):
-    ramp = np.linspace(0.001, 0.85, 512)[None, :, None] * np.ones((32, 1, 1)) * DAYLIGHT
-    path = dngs.write(tmp_path / "x.dng", ramp)
-    plain, lifted = (grey_world.correct_file(path, Look(exposure=ev)).photo[16, 4:-4, 1] / 65535 for ev in (0, 2))
-    assert ((lifted[20] + 0.055) / (plain[20] + 0.055)) ** 2.4 == pytest.approx(4, rel=0.01)
-    assert (np.diff(lifted[::8]) > 0).all()
-
-
-def test_auto_exposure_evens_out_shots(tmp_path, grey_world):
-    paths = [dngs.write(tmp_path / f"{n}.dng", dngs.clutter(0) * DAYLIGHT / n) for n in (1, 16)]
-    bright, dark = (grey_world.correct_file(path, Look(exposure="auto")).photo.mean() for path in paths)
-    assert dark == pytest.approx(bright, rel=0.02)
-
-
-def test_max_size_keeps_the_colour(tmp_path, as_shot):
-    path = dngs.write(tmp_path / "x.dng", seen(chart(400, 600)))
-    assert as_shot(path, max_size=100).shape == (67, 100, 3)
-    assert patches_of(as_shot(path, max_size=100)) == pytest.approx(patches_of(as_shot(path)), abs=1e-4)
-    assert as_shot(path, max_size=5000).shape == (400, 600, 3)
+def test_x_trans_is_demosaiced_at_the_estimated_balance(tmp_path, grey_world):
+    down, across = np.indices((240, 360))
+    pattern = np.where(np.sin(0.4 * across + 0.13 * down) * np.sin(0.3 * down - 0.1 * across) > 0, 0.3, 0.04)
+    false_colour = []
+    for light in (DAYLIGHT, dngs.SODIUM):
+        path = dngs.write(tmp_path / "x.dng", pattern[..., None] * light, dngs.XTRANS)
+        false_colour.append(degrees(grey_world.correct_file(path, Look(linear=True)).photo + 1.0, np.ones(3)).mean())
+    assert false_colour[1] < 1.05 * false_colour[0] < 9

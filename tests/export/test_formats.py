@@ -77,7 +77,7 @@ def test_the_profile_describes_the_pixels(tmp_path, kind, space, linear):
         kind,
         "--color-space",
         space,
-        *linear,
+        *(linear or ("--tone", "neutral")),
     )
     image = Image.open(tmp_path / f"x{SUFFIXES[kind]}")
     shown = ImageCms.profileToProfile(image, io.BytesIO(image.info["icc_profile"]), ImageCms.createProfile("sRGB"))

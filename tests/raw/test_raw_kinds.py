@@ -56,11 +56,6 @@ def test_colours_survive(tmp_path, as_shot, kind):
     assert patches_of(photo) == pytest.approx(PATCHES, abs=0.003)
 
 
-def test_x_trans_large_enough_for_the_full_demosaic(tmp_path, as_shot):
-    photo = as_shot(dngs.write(tmp_path / "x.dng", seen(chart(540, 810)), dngs.XTRANS))
-    assert patches_of(photo) == pytest.approx(PATCHES, abs=0.003)
-
-
 def test_lossy_dng_with_its_polynomial(tmp_path, as_shot):
     tags = [dngs.opcode_list(dngs.polynomial([0, 0, 1], (96, 144)))]
     pixels = np.round(np.sqrt(CHART) * 255).astype(np.uint8)

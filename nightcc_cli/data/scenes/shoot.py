@@ -6,7 +6,7 @@ import numpy as np
 
 from nightcc_cli.colour.spaces import Camera
 from nightcc_cli.develop.bake import WHITE, Baked, black_level
-from nightcc_cli.develop.photo import Picture
+from nightcc_cli.develop.rows import Picture
 from nightcc_cli.export.dng import write_dng
 from nightcc_cli.export.header import Header
 from nightcc_cli.raw.frame import Frame

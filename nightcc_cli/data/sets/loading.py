@@ -13,8 +13,9 @@ from nightcc_cli.data.sets.public import find_lsmi_shots, find_nus_shots
 from nightcc_cli.data.sets.raws import find_raw_shots
 from nightcc_cli.data.sets.shot import Shot, read_image
 from nightcc_cli.errors import NightccError
-from nightcc_cli.raw.preview import LONG_SIDE, Preview, make_preview
+from nightcc_cli.raw.preview import LONG_SIDE, Preview
 from nightcc_cli.raw.reader import RawReader
+from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime import machine
 from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize
 
@@ -33,7 +34,7 @@ def find_shots(folder: Path, labelled: bool) -> list[Shot]:
 
 
 def read_preview(shot: Shot, reader: RawReader) -> Preview:
-    return make_preview(shot.frame() if shot.frame else reader.read(shot.path))
+    return repair_and_preview(shot.frame() if shot.frame else reader.read(shot.path))
 
 
 def read_truth(shot: Shot) -> Array:

@@ -8,50 +8,70 @@ Rows live in rings that stay in the cache. They have `MARGIN` mirrored pixels at
 or after its own index, which is what lets Numba vectorise it.
 """
 
+from functools import partial
+
 import numpy as np
 
+from nightcc_cli.develop.rows import BLOCK_ROWS, Stage
 from nightcc_cli.runtime.arrays import Array
-from nightcc_cli.runtime.kernels import kernel
+from nightcc_cli.runtime.kernels import inner, kernel
 
 MARGIN = 8  # even, to keep the pattern's phase
-LAG = 6  # a row can be finished once the row this far below it is in
 RING = 8
-PLANES = 6
-_MOSAIC, _ALONG, _DOWN, _ROUGH_ALONG, _ROUGH_DOWN, _DIFFERENCE = range(PLANES)
+TINY = np.float32(1e-14)
+_LAG = 6  # a row can be finished once the row this far below it is in
+_PLANES = 6
+_MOSAIC, _ALONG, _DOWN, _ROUGH_ALONG, _ROUGH_DOWN, _DIFFERENCE = range(_PLANES)
 _LIFT = np.float32(0.03)  # keeps noise below black out of the root's steep part
-_HALF, _QUARTER, _TINY = np.float32(0.5), np.float32(0.25), np.float32(1e-14)
+_HALF, _QUARTER = np.float32(0.5), np.float32(0.25)
 
 
-@kernel
-def take_row(rings: Array, y: int, sensor_row: Array, offsets: Array, scales: Array) -> None:
-    """Store row `y`, levelled and balanced by a pair of values for its even and odd columns."""
-    row, width = rings[_MOSAIC, y % RING], len(sensor_row)
+@inner
+def mirror(y: int, height: int) -> int:
+    return max(min(abs(y), 2 * height - 2 - abs(y)), 0)
+
+
+@inner
+def to_root(row: Array) -> None:
+    """In place, and then into the margins."""
+    for x in range(len(row)):
+        row[x] = np.sqrt(max(row[x] + _LIFT, TINY))
+    last = len(row) - MARGIN - 1
+    for x in range(1, MARGIN + 1):
+        row[MARGIN - x], row[last + x] = row[MARGIN + x], row[last - x]
+
+
+@inner
+def from_root(root: np.float32) -> np.float32:
+    return root * abs(root) - _LIFT
+
+
+@inner
+def _take_row(row: Array, sensor_row: Array, offsets: Array, scales: Array) -> None:
+    """Level and balance by a pair of values for the even and odd columns."""
     even_offset, odd_offset, even_scale, odd_scale = offsets[0], offsets[1], scales[0], scales[1]
-    for x in range(width):
+    for x in range(len(sensor_row)):
         odd = x & 1
         row[x + MARGIN] = (np.float32(sensor_row[x]) - (odd_offset if odd else even_offset)) * (
             odd_scale if odd else even_scale
         )
-    for x in range(len(row)):
-        row[x] = np.sqrt(max(row[x] + _LIFT, _TINY))
-    for x in range(1, MARGIN + 1):
-        row[MARGIN - x], row[MARGIN + width - 1 + x] = row[MARGIN + x], row[MARGIN + width - 1 - x]
+    to_root(row)
 
 
-@kernel
+@inner
 def _differences(out: Array, far_a: Array, a: Array, centre: Array, b: Array, far_b: Array, green_at: int) -> None:
     for x in range(len(far_b)):
         other = _HALF * (a[x] + b[x] - centre[x]) - _QUARTER * (far_a[x] + far_b[x])
         out[x] = -other if x & 1 == green_at else other
 
 
-@kernel
+@inner
 def _roughness(out: Array, before: Array, after: Array) -> None:
     for x in range(len(after) - 2):
         out[x] = abs(before[x] - after[x]) + abs(before[x + 1] - after[x + 1]) + abs(before[x + 2] - after[x + 2])
 
 
-@kernel
+@inner
 def _blend(rings: Array, y: int) -> None:
     along, out = rings[_ALONG, y % RING], rings[_DIFFERENCE, y % RING]
     up, level, down = rings[_DOWN, (y - 1) % RING], rings[_DOWN, y % RING], rings[_DOWN, (y + 1) % RING]
@@ -61,15 +81,15 @@ def _blend(rings: Array, y: int) -> None:
     for x in range(len(out) - 2):
         rough_h = _HALF * (h0[x] + h1[x] + h2[x] + h0[x + 2] + h1[x + 2] + h2[x + 2])
         rough_v = _HALF * (v0[x + 1] + v1[x + 1] + v3[x + 1] + v4[x + 1]) + v2[x + 1]
-        out[x + 1] = (rough_h * rough_h + _TINY) / (rough_h * rough_h + rough_v * rough_v + _TINY + _TINY)
+        out[x + 1] = (rough_h * rough_h + TINY) / (rough_h * rough_h + rough_v * rough_v + TINY + TINY)
     for x in range(len(out) - 2):
         horizontal = _HALF * along[x + 1] + _QUARTER * (along[x] + along[x + 2])
         vertical = _HALF * level[x + 1] + _QUARTER * (up[x + 1] + down[x + 1])
         out[x + 1] = horizontal + (vertical - horizontal) * out[x + 1]
 
 
-@kernel
-def advance(rings: Array, y: int, green_at: int) -> None:
+@inner
+def _advance(rings: Array, y: int, green_at: int) -> None:
     """Do all that row `y` makes possible. `green_at` is the parity of that row's green columns."""
     m = rings[_MOSAIC]
     row = m[(y - 2) % RING]
@@ -84,24 +104,33 @@ def advance(rings: Array, y: int, green_at: int) -> None:
     _blend(rings, y - 5)
 
 
-@kernel
-def finish_row(rings: Array, y: int, green_at: int, own: Array, green: Array, opposite: Array) -> None:
+@inner
+def _finish_row(rings: Array, y: int, green_at: int, own: Array, green: Array, opposite: Array) -> None:
     """Row `y` in full colour. `own` is whichever of red and blue this row has sites for."""
     mosaic, d = rings[_MOSAIC, y % RING], rings[_DIFFERENCE]
     up, level, down = d[(y - 1) % RING], d[y % RING], d[(y + 1) % RING]
-    for x in range(len(green)):
-        value, here, beside = (
-            mosaic[x + MARGIN],
-            level[x + MARGIN],
-            _HALF * (level[x + MARGIN - 1] + level[x + MARGIN + 1]),
-        )
-        is_green = x & 1 == green_at
-        green[x] = value if is_green else value + here
-        own[x] = value - beside if is_green else value
-    for x in range(len(green)):
-        above = _HALF * (up[x + MARGIN] + down[x + MARGIN])
-        diagonal = _QUARTER * (up[x + MARGIN - 1] + up[x + MARGIN + 1] + down[x + MARGIN - 1] + down[x + MARGIN + 1])
-        opposite[x] = green[x] - (above if x & 1 == green_at else diagonal)
-    for plane in (own, green, opposite):
-        for x in range(len(plane)):
-            plane[x] = plane[x] * abs(plane[x]) - _LIFT
+    for x in range(len(mosaic) - 2 * MARGIN):
+        at, is_green = x + MARGIN, x & 1 == green_at
+        above, beside = _HALF * (up[at] + down[at]), _HALF * (level[at - 1] + level[at + 1])
+        diagonal = _QUARTER * (up[at - 1] + up[at + 1] + down[at - 1] + down[at + 1])
+        value, here = mosaic[at], level[at]
+        root_green = value if is_green else value + here
+        green[x] = from_root(root_green)
+        own[x] = from_root(value - beside if is_green else value)
+        opposite[x] = from_root(root_green - (above if is_green else diagonal))
+
+
+@kernel
+def _demosaic(data: Array, pattern: Array, offsets: Array, scales: Array, rings: Array, ring: Array, top: int) -> None:
+    for y in range(top if top else -2 * _LAG, min(top + BLOCK_ROWS, len(data))):
+        ahead, green_at = y + _LAG, int(pattern[y & 1, 1] == 1)
+        _take_row(rings[_MOSAIC, ahead % RING], data[mirror(ahead, len(data))], offsets[y & 1], scales[y & 1])
+        _advance(rings, ahead, green_at)
+        if y >= 0:
+            rgb, own = ring[y % len(ring)], pattern[y & 1, 1 - green_at]
+            _finish_row(rings, y, green_at, rgb[own], rgb[1], rgb[2 - own])
+
+
+def bayer_stage(data: Array, pattern: Array, offsets: Array, scales: Array) -> Stage:
+    rings = np.zeros((_PLANES, RING, data.shape[1] + 2 * MARGIN), np.float32)
+    return Stage(partial(_demosaic, data, np.ascontiguousarray(pattern), offsets, scales, rings))
