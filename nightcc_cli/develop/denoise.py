@@ -19,15 +19,17 @@ from nightcc_cli.runtime.kernels import inner, kernel
 _SCALES = 4  # halvings, which take a block down to one row
 _LAG = 60  # each scale waits for two rows of the coarser one
 _RING = 4
-_ENERGY = 4  # the plane after each chroma's slope and intercept
+# A fit's planes after each chroma's slope and intercept. A link is how alike a cell is to the one above or to its left.
+_ENERGY, _LINK_UP, _LINK_LEFT, _PLANES = range(4, 8)
 # Detail is halved at this energy, finest scale first, in units of one site's chroma variance.
-_THRESHOLDS = np.array([0.7, 0.7, 0.16, 0.03])
+_THRESHOLDS = np.array([0.65, 0.3, 0.1, 0.04])
+_EDGES = np.array([0.6, 0.3, 0.15, 0.1])  # likewise, the squared step in chroma that halves a link
 _FULL_COLOUR_THRESHOLD = 3.0  # the finest scale's, where no demosaic has smoothed the chroma
 _SLOPE_FLOORS = np.array([4, 1.5, 0.3, 0.2])  # in sigmas: a darker level than this tells nothing of its colour
 _LUMA_WEIGHTS = np.array([0.3, 0.55, 0.15])
 _LIFT_SIGMAS = 5  # keeps noise below black out of the root's steep part
 _CLEAN = 1e-3**2  # a chroma variance that cannot be seen
-_OWN, _NEAR, _FAR = np.float32(0.5), np.float32(0.38), np.float32(0.12)  # a smooth doubling
+_NEAR, _FAR = np.float32(0.38), np.float32(0.12)  # a smooth doubling
 _ZERO, _QUARTER, _ONE = np.float32(0), np.float32(0.25), np.float32(1)
 
 
@@ -40,11 +42,12 @@ class _Basis(NamedTuple):
 
 class _Pyramid(NamedTuple):
     coarse: tuple[Array, ...]  # a ring for each scale
-    fits: Array  # scales x _RING x 5 x (W / 2 + 2), with the end cells repeated
+    fits: Array  # scales x _RING x _PLANES x (W / 2 + 2), with the end cells repeated
     misses: Array  # scales x _RING x 2 x W: chroma less its prediction
     scratch: Array  # 4 x (W / 2 + 2)
     slope_floors: Array
     thresholds: Array
+    edges: Array
     red_share: np.float32  # of the energy: its miss is weighed against blue's by their noise
 
 
@@ -92,19 +95,31 @@ def _fit(row: Array, black: np.float32, floor: np.float32, out: Array) -> None:
 
 
 @inner
-def _predict(row: Array, near: Array, own: Array, far: Array, scratch: Array, misses: Array) -> None:
-    luma, cells = row[1], row.shape[1] // 2
+def _link(row: Array, other: Array, shift: int, red_share: np.float32, edge: np.float32, out: Array) -> None:
+    red, blue, other_red, other_blue = row[0, shift:], row[2, shift:], other[0], other[2]
+    for x in range(len(red)):
+        u, v = red[x] - other_red[x], blue[x] - other_blue[x]
+        out[x] = edge / (edge + v * v + red_share * (u * u - v * v))
+
+
+@inner
+def _predict(
+    row: Array, near: Array, own: Array, far: Array, links: tuple[Array, Array], scratch: Array, misses: Array
+) -> None:
+    """From the fits of three coarse rows, smoothly doubled except across an edge in colour."""
+    luma, cells, (to_near, to_far), to_left = row[1], row.shape[1] // 2, links, own[_LINK_LEFT]
     for plane in range(4):
         a, b, c_, target = near[plane], own[plane], far[plane], scratch[plane]
         for x in range(cells + 2):
-            target[x] = _NEAR * a[x] + _OWN * b[x] + _FAR * c_[x]
+            target[x] = b[x] + _NEAR * to_near[x] * (a[x] - b[x]) + _FAR * to_far[x] * (c_[x] - b[x])
     for c in (0, 2):
         chroma, s, t, miss = row[c], scratch[c], scratch[c + 1], misses[c // 2]
         for x in range(cells):
-            slope, intercept = _OWN * s[x + 1], _OWN * t[x + 1]
-            left = (slope + _NEAR * s[x] + _FAR * s[x + 2]) * luma[2 * x] + _NEAR * t[x] + _FAR * t[x + 2]
-            right = (slope + _FAR * s[x] + _NEAR * s[x + 2]) * luma[2 * x + 1] + _FAR * t[x] + _NEAR * t[x + 2]
-            miss[2 * x], miss[2 * x + 1] = chroma[2 * x] - left - intercept, chroma[2 * x + 1] - right - intercept
+            s_left, s_right = to_left[x + 1] * (s[x] - s[x + 1]), to_left[x + 2] * (s[x + 2] - s[x + 1])
+            t_left, t_right = to_left[x + 1] * (t[x] - t[x + 1]), to_left[x + 2] * (t[x + 2] - t[x + 1])
+            left = (s[x + 1] + _NEAR * s_left + _FAR * s_right) * luma[2 * x] + _NEAR * t_left + _FAR * t_right
+            right = (s[x + 1] + _FAR * s_left + _NEAR * s_right) * luma[2 * x + 1] + _FAR * t_left + _NEAR * t_right
+            miss[2 * x], miss[2 * x + 1] = chroma[2 * x] - left - t[x + 1], chroma[2 * x + 1] - right - t[x + 1]
 
 
 @inner
@@ -142,7 +157,10 @@ def _refine(fine: Array, pyramid: _Pyramid, scale: int, newest: int, last: int, 
     coarse, fits, misses, scratch = pyramid.coarse[scale], pyramid.fits[scale], pyramid.misses[scale], pyramid.scratch
     cells = coarse.shape[2]
     if 0 <= newest <= last:
-        _fit(coarse[newest % len(coarse)], np.sqrt(basis.lift), pyramid.slope_floors[scale], fits[newest % _RING])
+        row, fit, edge = coarse[newest % len(coarse)], fits[newest % _RING], pyramid.edges[scale]
+        _fit(row, np.sqrt(basis.lift), pyramid.slope_floors[scale], fit)
+        _link(row, coarse[max(newest - 1, 0) % len(coarse)], np.int64(0), pyramid.red_share, edge, fit[_LINK_UP, 1:])
+        _link(row, row, np.int64(1), pyramid.red_share, edge, fit[_LINK_LEFT, 2:])
     for y in range(newest - 1, newest - 3, -1):
         if not 0 <= y <= last:
             continue
@@ -152,8 +170,8 @@ def _refine(fine: Array, pyramid: _Pyramid, scale: int, newest: int, last: int, 
         if y == newest - 1:
             _to_luma_chroma(upper, basis)
             _to_luma_chroma(lower, basis)
-            _predict(upper, up, own, down, scratch, upper_misses)
-            _predict(lower, down, own, up, scratch, lower_misses)
+            _predict(upper, up, own, down, (own[_LINK_UP], down[_LINK_UP]), scratch, upper_misses)
+            _predict(lower, down, own, up, (down[_LINK_UP], own[_LINK_UP]), scratch, lower_misses)
             _energy(upper_misses, lower_misses, pyramid.red_share, cells, own[_ENERGY])
         else:
             _noise_share(up[_ENERGY], own[_ENERGY], down[_ENERGY], pyramid.thresholds[scale], cells, scratch[0])
@@ -207,11 +225,12 @@ def denoise_stages(frame: Frame, noise: Noise, dominant_gains: Array, ring_gains
             np.zeros((whole_blocks(_LAG + BLOCK_ROWS) >> scale, 3, width >> scale), np.float32)
             for scale in range(1, _SCALES + 1)
         ),
-        np.zeros((_SCALES, _RING, _ENERGY + 1, width // 2 + 2), np.float32),
+        np.zeros((_SCALES, _RING, _PLANES, width // 2 + 2), np.float32),
         np.zeros((_SCALES, _RING, 2, width), np.float32),
         np.zeros((4, width // 2 + 2), np.float32),
         np.float32(_SLOPE_FLOORS * np.sqrt(variances[1])),
         np.float32(thresholds * amount**2 * 1.5 / precision),
+        np.float32(_EDGES * 1.5 / precision),
         np.float32(0.5 / red / precision),
     )
     return [Stage(partial(_denoise, pyramid, basis, *frame.data.shape[:2]), _LAG)]

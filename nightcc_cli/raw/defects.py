@@ -59,7 +59,7 @@ def _mend(data: Array, black: Array, offsets: Array, noise: tuple[float, ...], y
     sigma, sign = np.sqrt(shot * max(usual, 0.0) + read), 1.0 if level > usual else -1.0
     # One peer may be faulty too.
     beyond, rise = sign * (level - (peers[count - 2] if sign > 0 else peers[1])), abs(level - usual)
-    if beyond < max(_MIN_SIGMAS * sigma, min_step, rise / 2) or (sign < 0 and level > _MAX_DEAD * usual):
+    if beyond < max(_MIN_SIGMAS * sigma, min_step, rise / 2) or _MAX_DEAD * usual < level < _MIN_HOT * usual:
         return
     total = largest = 0.0
     for row, column in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):

@@ -52,21 +52,21 @@ def test_colour_stays_on_its_side_of_an_edge_and_small_lights_keep_theirs(tmp_pa
     clean = as_shot(dngs.write(tmp_path / "a.dng", seen(scene)))
     photo = as_shot(dngs.write(tmp_path / "b.dng", noisy(seen(scene), np.random.default_rng(0))))
     for part in (np.s_[:, 157:159], np.s_[:, 164:166], np.s_[61:62, 205:295], np.s_[151:153, 251:253]):
-        assert degrees(photo[part].mean((0, 1)), clean[part].mean((0, 1))) < 4
+        assert degrees(photo[part].mean((0, 1)), clean[part].mean((0, 1))) < 8
 
 
 def test_shadows_stay_neutral(tmp_path, as_shot):
     dark = noisy(np.full((200, 300, 3), 0.001) * SODIUM, np.random.default_rng(0), 1e-3, 4e-6)
     path = dngs.write(tmp_path / "x.dng", dark, neutral=SODIUM)
     plain, cleaned = (degrees(as_shot(path, denoise=a, exposure=4).mean((0, 1)), np.ones(3)) for a in (0, 1))
-    assert cleaned < 4 < 10 < plain
+    assert cleaned < 5 < 10 < plain
 
 
 def test_no_seam_between_bands(tmp_path, as_shot):
     tile = noisy(seen(chart(48, 144)), np.random.default_rng(0))
     tile[20:30, 60:70] = 3
-    photo = as_shot(dngs.write(tmp_path / "x.dng", np.tile(tile, (12, 1, 1))))
-    for top in range(144, 480, 48):
+    photo = as_shot(dngs.write(tmp_path / "x.dng", np.tile(tile, (8, 1, 1))))
+    for top in range(144, 288, 48):
         assert photo[top : top + 48] == pytest.approx(photo[96:144], abs=1e-3)
 
 

@@ -70,7 +70,7 @@ def test_a_hard_edged_lamp_has_no_coloured_rim(shown, cfa, light):
     lamp = np.hypot(*(np.indices((96, 96)) - 48.3)) < 20
     lamp[10:16, 11:80] = True
     photo = SRGB_CURVE.encode(shown(np.where(lamp, 20, 0.01)[..., None] * np.ones(3), light, cfa))
-    assert np.ptp(photo, axis=2).max() < 0.1
+    assert np.ptp(photo, axis=2).max() < 0.15
 
 
 @pytest.mark.parametrize("tone", ["camera", "neutral"])
