@@ -27,7 +27,7 @@ demo: install
 	$(BIN)/nightcc correct examples/raws -o out/demo --exposure auto --report
 
 test: install
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -30,7 +30,7 @@ DeadPixelFilter={on}
 Enabled={on}
 C2Method=AUTO
 """
-# Hot pixels, and profiled denoising at its defaults. It is given the measured noise, as it has no profile for some files.
+# Hot pixels, and profiled denoising at its defaults. It has no profile for some files, so it gets the measured noise.
 DARKTABLE = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description xmlns:darktable="http://darktable.sf.net/" darktable:xmp_version="4" darktable:history_end="2"
  darktable:auto_presets_applied="1" darktable:iop_order_version="2"><darktable:history><rdf:Seq>{}</rdf:Seq>

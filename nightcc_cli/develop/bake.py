@@ -98,10 +98,10 @@ def bake(frame: Frame, preview: Preview, light: LightMap, look: Look) -> Baked:
     fields = gain_fields(frame, preview, gains, ring_gains, dominant)
     if frame.is_bayer:
         levels = np.array([frame.black, 1 / (frame.span * frame.clip)], np.float32)
-        write = partial(_bake_mosaic, frame.data, levels, frame.pattern, black, fields)
+        write = partial(_bake_mosaic, frame.data, levels, np.asarray(frame.pattern), black, fields)
         baked = picture(stages if fields[1].grid.any() else [], frame.data.shape, frame.data.dtype, write)
     else:
-        write = partial(_bake_rgb, np.float32(1 / (ring_gains * frame.clip)), black, fields)
+        write = partial(_bake_rgb, 1 / (ring_gains * np.float32(frame.clip)), black, fields)
         baked = picture(stages, (*frame.data.shape[:2], 3), frame.data.dtype, write)
     # Converters scale their smallest gain to 1, which ours need not be.
     return Baked(baked, neutral_rgb, exposure_ev(frame, preview, look) + float(np.log2(frame.clip * dominant.min())))

@@ -27,6 +27,7 @@ _EDGES = np.array([0.6, 0.3, 0.15, 0.1])  # likewise, the squared step in chroma
 _FULL_COLOUR_THRESHOLD = 3.0  # the finest scale's, where no demosaic has smoothed the chroma
 _SLOPE_FLOORS = np.array([4, 1.5, 0.3, 0.2])  # in sigmas: a darker level than this tells nothing of its colour
 _LUMA_WEIGHTS = np.array([0.3, 0.55, 0.15])
+_RED_WEIGHT = 0.5  # of red chroma against blue in the energy, each over its own noise
 _LIFT_SIGMAS = 5  # keeps noise below black out of the root's steep part
 _CLEAN = 1e-3**2  # a chroma variance that cannot be seen
 _NEAR, _FAR = np.float32(0.38), np.float32(0.12)  # a smooth doubling
@@ -159,8 +160,8 @@ def _refine(fine: Array, pyramid: _Pyramid, scale: int, newest: int, last: int, 
     if 0 <= newest <= last:
         row, fit, edge = coarse[newest % len(coarse)], fits[newest % _RING], pyramid.edges[scale]
         _fit(row, np.sqrt(basis.lift), pyramid.slope_floors[scale], fit)
-        _link(row, coarse[max(newest - 1, 0) % len(coarse)], np.int64(0), pyramid.red_share, edge, fit[_LINK_UP, 1:])
-        _link(row, row, np.int64(1), pyramid.red_share, edge, fit[_LINK_LEFT, 2:])
+        _link(row, coarse[max(newest - 1, 0) % len(coarse)], 0, pyramid.red_share, edge, fit[_LINK_UP, 1:])
+        _link(row, row, 1, pyramid.red_share, edge, fit[_LINK_LEFT, 2:])
     for y in range(newest - 1, newest - 3, -1):
         if not 0 <= y <= last:
             continue
@@ -215,11 +216,12 @@ def denoise_stages(frame: Frame, noise: Noise, dominant_gains: Array, ring_gains
     if max(red, blue) * amount**2 < _CLEAN:
         return []
     weights = _LUMA_WEIGHTS / amplification
-    basis = _Basis(np.float32(gains / ring_gains), *np.float32([lift, *weights[::2] / weights.sum()]))
+    basis = _Basis((gains / ring_gains).astype(np.float32), *map(np.float32, (lift, *weights[::2] / weights.sum())))
     thresholds = _THRESHOLDS.copy()
     if frame.pattern is None:
         thresholds[0] = _FULL_COLOUR_THRESHOLD
-    precision, width = 0.5 / red + 1 / blue, whole_blocks(frame.data.shape[1])
+    red_share = _RED_WEIGHT * blue / (_RED_WEIGHT * blue + red)
+    variance, width = (1 + _RED_WEIGHT) * (1 - red_share) * blue, whole_blocks(frame.data.shape[1])
     pyramid = _Pyramid(
         tuple(
             np.zeros((whole_blocks(_LAG + BLOCK_ROWS) >> scale, 3, width >> scale), np.float32)
@@ -228,9 +230,9 @@ def denoise_stages(frame: Frame, noise: Noise, dominant_gains: Array, ring_gains
         np.zeros((_SCALES, _RING, _PLANES, width // 2 + 2), np.float32),
         np.zeros((_SCALES, _RING, 2, width), np.float32),
         np.zeros((4, width // 2 + 2), np.float32),
-        np.float32(_SLOPE_FLOORS * np.sqrt(variances[1])),
-        np.float32(thresholds * amount**2 * 1.5 / precision),
-        np.float32(_EDGES * 1.5 / precision),
-        np.float32(0.5 / red / precision),
+        (_SLOPE_FLOORS * np.sqrt(variances[1])).astype(np.float32),
+        (thresholds * amount**2 * variance).astype(np.float32),
+        (_EDGES * variance).astype(np.float32),
+        np.float32(red_share),
     )
     return [Stage(partial(_denoise, pyramid, basis, *frame.data.shape[:2]), _LAG)]

@@ -46,7 +46,7 @@ def find_highlights(frame: Frame, preview: Preview, gains: Array, ring_gains: Ar
     return Highlights(
         np.ascontiguousarray(cells),
         np.ascontiguousarray(glow_rgb, np.float32),
-        np.float32(ring_gains * frame.clip),
+        ring_gains * np.float32(frame.clip),
         np.zeros((_MASK_ROWS, frame.data.shape[1] + 2 * _RIM), np.uint8),
         len(frame.data),
     )

@@ -26,7 +26,7 @@ def _windows(source: int, target: int) -> _Windows:
     starts = (np.arange(target) + 0.5) * source / target - width / 2
     first = np.floor(starts).clip(0, source - taps).astype(np.int64)
     weights = np.diff((first[:, None] + np.arange(taps + 1) - starts[:, None]).clip(0, width))
-    return _Windows(first, np.float32(weights / weights.sum(1, keepdims=True)))
+    return _Windows(first, (weights / weights.sum(1, keepdims=True)).astype(np.float32))
 
 
 @inner

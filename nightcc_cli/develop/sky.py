@@ -8,7 +8,7 @@ import numpy as np
 
 from nightcc_cli.develop.fields import Field, blurred, dilated, nearby_mean, read_row
 from nightcc_cli.raw.preview import Preview
-from nightcc_cli.runtime.arrays import Array, fit_within, resize, root_mean_level
+from nightcc_cli.runtime.arrays import Array, fit_within, resize
 from nightcc_cli.runtime.kernels import inner, kernel
 
 # A matte's planes: the sky's chromaticity and level, what a unit of difference in each costs, bounds, and its gains.

@@ -30,7 +30,7 @@ class Tone(NamedTuple):
 def tone_for(matrix: Array, exposure: float, look: Look) -> Tone:
     black_gain, top_gain, knee = _CURVES[look.tone]
     white = max(exposure, 1)
-    white *= (black_gain * _HALFWAY + top_gain * white) / (_HALFWAY + white)
+    white *= (black_gain * float(_HALFWAY) + top_gain * white) / (float(_HALFWAY) + white)
     curve = np.array([black_gain, top_gain, knee, white], np.float32)
     return Tone(
         np.ascontiguousarray(matrix * exposure, np.float32), curve[0], curve[1], curve[2], curve[3], look.linear

@@ -50,7 +50,7 @@ def write_dng(file: BinaryIO, baked: Baked, frame: Frame, header: Header) -> Non
     if frame.is_bayer:
         tags += [
             (Base.CFARepeatPatternDim, "H", 2, (2, 2), True),
-            (Tag.CFA_PATTERN, "B", 4, np.ravel(frame.pattern).tolist(), True),
+            (Tag.CFA_PATTERN, "B", 4, np.asarray(frame.pattern).ravel().tolist(), True),
         ]
     write_bands(file, baked.picture, header, tags=tags, **raw_layout(baked.picture.shape))
     mark_raw(file, CFA if planes == 1 else LINEAR_RAW)

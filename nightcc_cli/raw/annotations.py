@@ -1,5 +1,6 @@
 """What a photographer has said about a photo: stars, colour label, keywords, title and caption."""
 
+import os
 import re
 import struct
 from contextlib import suppress
@@ -17,8 +18,10 @@ RATING, LABEL, TITLE, CAPTION, KEYWORDS = "xmp:Rating", "xmp:Label", "dc:title",
 LISTS = (KEYWORDS, "lr:hierarchicalSubject")
 _DARKTABLE_LABELS = {"0": "Red", "1": "Yellow", "2": "Green", "3": "Blue", "4": "Purple"}
 _IPTC_DATASETS = {b"\x1c\x02\x05": TITLE, b"\x1c\x02\x19": KEYWORDS, b"\x1c\x02\x78": CAPTION}
-# What cameras put in ImageDescription by themselves.
-_NOT_A_CAPTION = re.compile(r"[A-Z -]*(DIGITAL CAMERA|DSC)|default|(.*[\\/])?DCIM[\\/].*|[A-Z_]{1,4}\d{4,7}|[\s\0]*")
+# What cameras put in ImageDescription by themselves, and the JSON that some programs do.
+_NOT_A_CAPTION = re.compile(
+    r'[A-Z -]*(DIGITAL CAMERA|DSC)|default|(.*[\\/])?DCIM[\\/].*|[A-Z_]{1,4}\d{4,7}|[\s\0]*|\{".*\}'
+)
 _MAX_SIDECAR_BYTES = 16 << 20
 
 
@@ -73,8 +76,9 @@ def sidecar_annotations(raw: Path) -> Properties:
     found: Properties = {}
     for path in (raw.with_name(stem + suffix) for stem in (raw.stem, raw.name) for suffix in (".XMP", ".xmp")):
         try:
-            with suppress(FileNotFoundError), open(path, "rb") as file:
-                found |= _from_xmp(file.read(_MAX_SIDECAR_BYTES))
+            if os.path.isfile(path):
+                with open(path, "rb") as file:
+                    found |= _from_xmp(file.read(_MAX_SIDECAR_BYTES))
         except (OSError, ValueError) as error:
             raise NightccError(f"its sidecar {path.name} cannot be read ({error})") from error
     return found

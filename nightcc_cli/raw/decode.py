@@ -118,7 +118,7 @@ def _frame(raw: rawpy.RawPy, dng: Dng | None) -> Frame:
         and visible.shape == (sizes.height, sizes.width)
     ):
         sites = geometry.upright_pattern(np.asarray(indices), cropped.shape, sizes.flip)
-        data, black, span = cropped, black[sites], np.full(sites.shape, white.min() - black.max())
+        data, black, span = cropped, black[sites], np.full_like(black[sites], white.min() - black.max())
         fields["pattern"] = np.where(sites == 3, 1, sites).astype(np.int64)
         fields["sensor"] = "Bayer" if len(sites) == 2 else "X-Trans"
     else:

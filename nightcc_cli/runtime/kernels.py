@@ -29,4 +29,5 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """For a loop that only kernels call and that makes no arrays. It compiles far sooner, and counts no references."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
+    return numba.njit(**options)(function)
