@@ -7,11 +7,14 @@ from pathlib import Path
 
 import dngs
 import pytest
+import torch
 from click.testing import CliRunner
 
 from nightcc_cli import Look, load_model
 from nightcc_cli.commands.main import main
 from nightcc_cli.network.architecture import Architecture
+from nightcc_cli.network.unet import UNet
+from nightcc_cli.network.weights import save_network
 
 ROOT = Path(__file__).parents[1]
 SHARED, RELEASED = ROOT.parent / "shared", ROOT / "tests/released"
@@ -87,11 +90,6 @@ def as_shot(grey_world):
 
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
-    import torch  # here, so that most tests also run where it is not installed
-
-    from nightcc_cli.network.unet import UNet
-    from nightcc_cli.network.weights import save_network
-
     torch.manual_seed(0)
     path = tmp_path_factory.mktemp("model") / "tiny.safetensors"
     save_network(UNet(TINY), [], path)
