@@ -153,6 +153,7 @@ def workflows(_raw: Path, work: Path) -> None:
 
 def stages(raw: Path, work: Path) -> None:
     from nightcc_cli import Look, load_model
+    from nightcc_cli.develop.gains import gains_for
     from nightcc_cli.develop.photo import develop
     from nightcc_cli.estimate.light import enlarge
     from nightcc_cli.raw.repair import repair_and_preview
@@ -177,8 +178,8 @@ def stages(raw: Path, work: Path) -> None:
     preview = stage("repairs and preview", lambda: repair_and_preview(frame))
     (coarse,) = stage("network, with uncertainty", lambda: model.estimator([preview]))
     light = stage("enlarge the map", lambda: enlarge(coarse, preview))
-    stage("develop", lambda: sum(1 for _ in develop(frame, preview, light, Look()).bands))
-    bands = list(develop(frame, preview, light, Look()).bands)
+    stage("develop", lambda: sum(1 for _ in develop(frame, preview, gains_for(light, frame, Look()), Look()).bands))
+    bands = list(develop(frame, preview, gains_for(light, frame, Look()), Look()).bands)
     stage("floor: write", lambda: write(bands))
 
 

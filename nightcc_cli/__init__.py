@@ -6,9 +6,9 @@ from nightcc_cli.errors import NightccError
 from nightcc_cli.settings import Look
 
 if TYPE_CHECKING:
-    from nightcc_cli.api import Correction, Corrector, load_model
+    from nightcc_cli.api import Correction, Corrector, load_model, same_balance
 
-__all__ = ["Correction", "Corrector", "Look", "NightccError", "load_model"]
+__all__ = ["Correction", "Corrector", "Look", "NightccError", "load_model", "same_balance"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,16 @@
 """What a run is made of: its settings, a job for each raw, and each job's outcome."""
 
 from dataclasses import dataclass, field
+from hashlib import blake2s
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from nightcc_cli.settings import SUFFIXES, Estimation, Look, Output
+
+if TYPE_CHECKING:  # this module stays light, for the command line
+    from nightcc_cli.estimate.picks import GreySample
+    from nightcc_cli.estimate.shared import Balance
+    from nightcc_cli.raw.picks_file import Pick
 
 PHOTO, MAP_KINDS = "photo", ("illuminant", "uncertainty")
 Summary = tuple[float, ...]  # the dominant light's r, g and b, then the mean uncertainty in degrees
@@ -19,9 +25,15 @@ class RunSettings:
     update: bool = False
     overwrite: bool = False
     sequence: bool = False
+    same_balance: bool = False
     report: bool = False
     model_digest: str = ""
     scratch: Path = Path()
+
+    @property
+    def has_two_stages(self) -> bool:
+        """Photos depend on one another, so all are estimated before any is written."""
+        return self.sequence or self.same_balance
 
     def targets(self, name: str) -> dict[str, Path]:
         """The files that this run makes under `name`, by kind."""
@@ -35,12 +47,15 @@ def map_path(out: Path, name: str, kind: str) -> Path:
 
 @dataclass(slots=True)
 class Window:
-    """The frames of a time-lapse that one frame's light is steadied with."""
+    """The frames of a time-lapse that one frame's light is steadied with, and what all of its set share."""
 
     numbers: list[int]  # of jobs, in capture order
     digest: str
     sequence_digest: str  # of all frames, on which automatic exposure depends
+    picks_digest: str
     exposure_ev: float | None = None
+    samples: "tuple[GreySample, ...]" = ()
+    balance: "Balance | None" = None
 
 
 @dataclass(slots=True)
@@ -53,6 +68,14 @@ class Job:
     problem: str | None = None
     passed_over: str | None = None  # why a file that was given by name is not corrected
     window: Window | None = None
+    picks: "tuple[Pick, ...]" = ()
+    mask: Path | None = None
+    mask_digest: str = ""
+
+    @property
+    def picks_digest(self) -> str:
+        spots = sorted(f"{pick.x:.6f} {pick.y:.6f}" for pick in self.picks)
+        return blake2s(" ".join(spots).encode(), digest_size=8).hexdigest() if spots else ""
 
     @property
     def name(self) -> str:

@@ -8,8 +8,6 @@ from nightcc_cli.batch.job import PHOTO
 from nightcc_cli.batch.library import State, Target
 from nightcc_cli.batch.stamps import Stamp, annotations_digest, with_later_annotations
 from nightcc_cli.containers import xmp
-from nightcc_cli.develop.bake import bake
-from nightcc_cli.develop.photo import develop
 from nightcc_cli.errors import NightccError
 from nightcc_cli.export.dng import write_dng
 from nightcc_cli.export.header import Header
@@ -23,19 +21,18 @@ from nightcc_cli.settings import Output
 
 def _write_photo(file: BinaryIO, correction: Correction, header: Header, output: Output) -> None:
     frame, look = correction.frame, correction.look
-    parts = frame, correction.preview, correction.maps, look
     header.metadata = None if output.strip_metadata else frame.metadata
     if output.format == "dng":
-        return write_dng(file, bake(*parts), frame, header)
+        return write_dng(file, correction.baked(), frame, header)
     header.icc_profile = icc_profile(look.color_space, look.linear)
     header.is_srgb = look.color_space == "srgb" and not look.linear
     match output.format:
         case "tiff":
-            write_tiff(file, develop(*parts), header, output.compress)
+            write_tiff(file, correction.picture(), header, output.compress)
         case "jpeg":
-            write_jpeg(file, develop(*parts), header, output.quality)
+            write_jpeg(file, correction.picture(), header, output.quality)
         case "png":
-            write_png(file, develop(*parts), header)
+            write_png(file, correction.picture(), header)
 
 
 def write_output(

@@ -13,6 +13,9 @@ _NOT_IN_THE_FILE = ("device", "model", "format", "maps")  # the model goes by it
 _IN_WORDS = {
     "model": "another model",
     "neighbours": "other frames in its sequence, or none",
+    "picks": "other picks, or none",
+    "mask": "another mask, or none",
+    "same-balance": "the balance of another set of photos, or its own",
     "raw-tags": "another orientation or other DNG tags in the raw",
     "version": "another version of nightcc",
 }
@@ -33,8 +36,14 @@ def recipe_for(kind: str, job: Job, identity: Identity, settings: RunSettings) -
     recipe = {name.replace("_", "-"): str(values[name]).lower() for name in sorted(used.difference(_NOT_IN_THE_FILE))}
     if settings.model_digest:
         recipe["model"] = settings.model_digest[:16]
-    if job.window:
+    if picks := job.window.picks_digest if job.window and (settings.sequence or kind == PHOTO) else job.picks_digest:
+        recipe["picks"] = picks
+    if job.mask and kind == PHOTO:
+        recipe["mask"] = job.mask_digest[:16]
+    if job.window and settings.sequence:
         recipe["neighbours"] = job.window.sequence_digest if values.get("exposure") == "auto" else job.window.digest
+    elif job.window and kind == PHOTO:
+        recipe["same-balance"] = job.window.sequence_digest
     return recipe | {"raw-tags": identity.tags, "version": RENDERING_VERSION}
 
 

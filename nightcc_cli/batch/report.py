@@ -3,28 +3,40 @@
 import base64
 import html
 import itertools
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
+from string import Template
 from urllib.parse import quote
 
 import imagecodecs
 import numpy as np
 
 from nightcc_cli.api import Correction
+from nightcc_cli.batch.controls import names_of
 from nightcc_cli.batch.job import PHOTO, Job, Outcome, RunSettings
 from nightcc_cli.colour.spaces import SRGB_CURVE
 from nightcc_cli.containers.blob import open_blob
-from nightcc_cli.develop.photo import develop
+from nightcc_cli.raw.picks_file import Pick
 from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize, transform
 from nightcc_cli.runtime.files import atomic, sweep_drafts
 
 _PHOTO_SIDE, _MAP_SIDE, _HOTTEST_DEGREES = 400, 160, 10
 _HEAT_SRGB = np.array([(10, 8, 40), (85, 20, 110), (185, 55, 85), (245, 140, 20), (252, 250, 170)])
 _END = b"<!-- nightcc report -->\n"
+
+
+@dataclass
+class Rerun:
+    """How to run again with the picks that the page saves."""
+
+    command: str
+    picks: str  # the path that it reads them from
+    spare: Sequence[Pick] = ()  # those in that file that are for other raws
 
 
 def _text(text: str) -> str:
@@ -39,13 +51,11 @@ def _image(srgb: Array, label: str, attributes: str = "") -> str:
 
 def thumbnails(correction: Correction, long_side: int = _PHOTO_SIDE) -> tuple[Array, Array, Array]:
     """As shot, as delivered, and the light as it would look by daylight: 8-bit sRGB."""
-    frame, preview = correction.frame, correction.preview
+    frame = correction.frame
     look = replace(correction.look, color_space="srgb", bits=8, max_size=long_side)
     if look.linear:  # as a viewer that reads its profile shows it
         look = replace(look, bits=16)
-    pictures = [
-        develop(frame, preview, correction.maps, each).whole() for each in (replace(look, strength=0, warmth=0), look)
-    ]
+    pictures = [replace(correction, look=each).photo for each in (replace(look, strength=0, warmth=0), look)]
     before, after = (
         (255 * SRGB_CURVE.encode(p / 65535) + 0.5).astype(np.uint8) if look.linear else p for p in pictures
     )
@@ -65,17 +75,26 @@ def _card_path(job: Job, settings: RunSettings) -> Path:
 
 
 def write_card(job: Job, correction: Correction, settings: RunSettings) -> None:
-    """A photo's pictures, which wait in the scratch folder."""
+    """A photo's pictures, which wait in the scratch folder for the start of their tag."""
     before, after, light = thumbnails(correction)
     shape = fit_within(light.shape, _MAP_SIDE)
     degrees, stops = resize(correction.uncertainty, shape), np.linspace(0, _HOTTEST_DEGREES, len(_HEAT_SRGB))
     heat = np.stack([np.interp(degrees, stops, channel) for channel in _HEAT_SRGB.T], -1)
     card = (
-        f'<figure><div class="pair">{_image(after, "corrected")}{_image(before, "as shot", "class=before")}</div>'
+        f'style="max-width:{min(100, 100 * after.shape[1] / after.shape[0]):.1f}%">'
+        f"{_image(after, 'corrected')}{_image(before, 'as shot', 'class=before')}</div>"
         '<input type="range" aria-label="as shot on the left, corrected on the right">'
         f'<div class="maps">{_image(resize(light, shape), "light")}{_image(heat, "uncertainty")}</div>'
     )
     _card_path(job, settings).write_text(card, encoding="ascii")
+
+
+def _opening(job: Job, name: str) -> str:
+    picks = json.dumps([[pick.x, pick.y] for pick in job.picks])
+    return (
+        f'<figure><div class="pair" tabindex="0" role="application" aria-label="mark a grey spot in {_text(name)}" '
+        f'data-file="{_text(name)}" data-picks="{picks}" '
+    )
 
 
 def _caption(outcome: Outcome, settings: RunSettings) -> str:
@@ -101,19 +120,31 @@ def report_path(out: Path) -> Path:
     return next(path for path in paths if not os.path.lexists(path) or _is_ours(path))
 
 
-def write_report(outcomes: Sequence[Outcome], settings: RunSettings) -> None:
-    path = report_path(settings.out)
-    ranked = sorted((-each.summary[3], each.job.number, each) for each in outcomes if each.summary)
+def _resource(name: str) -> str:
+    return (files("nightcc_cli.batch") / name).read_text(encoding="utf-8")
+
+
+def write_report(outcomes: Sequence[Outcome], settings: RunSettings, rerun: Rerun) -> None:
+    path, names = report_path(settings.out), names_of([each.job for each in outcomes])
+    ranked = sorted((-each.summary[3], each.job.number, index) for index, each in enumerate(outcomes) if each.summary)
     failures = [f"{each.job.source.name}: {each.message}" for each in outcomes if each.status == "failed"]
-    head = (files("nightcc_cli.batch") / "report.html").read_text(encoding="utf-8")
-    colours = ", ".join("rgb({} {} {})".format(*stop) for stop in _HEAT_SRGB)
-    for name, value in {"COUNT": len(ranked), "HEAT": colours, "HOTTEST": _HOTTEST_DEGREES}.items():
-        head = head.replace(f"@{name}@", str(value))
+    unseen = [*rerun.spare, *(pick for each in outcomes if not each.summary for pick in each.job.picks)]
+    run = {"file": Path(rerun.picks).name, "spare": [[pick.file, pick.x, pick.y] for pick in unseen]}
+    head = Template(_resource("report.html")).substitute(
+        count=len(ranked),
+        heat=", ".join("rgb({} {} {})".format(*stop) for stop in _HEAT_SRGB),
+        hottest=_HOTTEST_DEGREES,
+        command=_text(rerun.command),
+        picks=_text(rerun.picks),
+        picks_name=_text(Path(rerun.picks).name),
+    )
+    head += "".join(f'<p class="failed">Failed: {_text(line)}</p>' for line in failures)
+    script = "const RUN = " + json.dumps(run).replace("<", "\\u003c") + ";\n" + _resource("report.js")
     with atomic(path, overwrite=True) as file:
-        file.write(
-            (head + "".join(f'<p class="failed">Failed: {_text(line)}</p>' for line in failures) + "<main>\n").encode()
-        )
-        for *_, outcome in ranked:
-            file.write(_card_path(outcome.job, settings).read_bytes() + _caption(outcome, settings).encode())
-        file.write(b"</main>\n" + _END)
+        file.write(f"{head}<main>\n".encode())
+        for *_, index in ranked:
+            job, caption = outcomes[index].job, _caption(outcomes[index], settings)
+            file.write(_opening(job, names.shortest(index)).encode() + _card_path(job, settings).read_bytes())
+            file.write(caption.encode())
+        file.write(f"</main>\n<script>\n{script}</script>\n".encode() + _END)
     sweep_drafts([path])

@@ -61,6 +61,20 @@ def _digest(shots: list[Shot]) -> str:
     return xxhash.xxh3_64_hexdigest("".join(shot.digest for shot in shots).encode())
 
 
+def _picks_digest(shots: list[Shot]) -> str:
+    picked = "".join(shot.digest + shot.job.picks_digest for shot in shots if shot.job.picks)
+    return picked and xxhash.xxh3_64_hexdigest(picked.encode())
+
+
+def form_set(shots: Iterable[Shot]) -> list[Job]:
+    """The jobs of a set that shares one balance. Neither their order nor their names matter."""
+    members = sorted(shots, key=lambda shot: shot.digest)
+    whole, picks = _digest(members), _picks_digest(members)
+    for shot in members:
+        shot.job.window = Window([shot.job.number], shot.digest, whole, picks)
+    return [shot.job for shot in members]
+
+
 def form_sequences(shots: Iterable[Shot]) -> list[list[Job]]:
     """The jobs of each sequence in capture order, each given its window."""
 
@@ -78,8 +92,8 @@ def form_sequences(shots: Iterable[Shot]) -> list[list[Job]]:
             runs.append(frames)
     sequences = [sequence for run in runs for sequence in _split_at_gaps(run)]
     for sequence in sequences:
-        whole = _digest(sequence)
+        whole, picks = _digest(sequence), _picks_digest(sequence)
         for index, shot in enumerate(sequence):
             near = sequence[max(index - REACH, 0) : index + REACH + 1]
-            shot.job.window = Window([each.job.number for each in near], _digest(near), whole)
+            shot.job.window = Window([each.job.number for each in near], _digest(near), whole, picks)
     return [[shot.job for shot in sequence] for sequence in sequences]

@@ -6,8 +6,6 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from nightcc_cli.api import Correction
 from nightcc_cli.batch.estimate_stage import steadied_light
 from nightcc_cli.batch.failures import attempt
@@ -17,25 +15,24 @@ from nightcc_cli.batch.outputs import write_output
 from nightcc_cli.batch.report import write_card
 from nightcc_cli.batch.stamps import Stamp, seal
 from nightcc_cli.batch.worker import Worker
+from nightcc_cli.develop.exposure import with_exposure
 from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime.files import AlreadyExists, Draft
-from nightcc_cli.settings import MAX_EXPOSURE_EV
 
 _MAX_RACES = 3
 
 
 def _steadied(job: Job, settings: RunSettings, worker: Worker) -> Correction:
-    """A frame of a time-lapse, whose light the estimate stage has found."""
+    """A frame of a time-lapse or a set, whose light the estimate stage has found."""
     assert job.window
-    frame, look = worker.read(job), settings.look
-    if job.window.exposure_ev is not None:
-        ev = np.clip(job.window.exposure_ev - frame.baseline_ev, -MAX_EXPOSURE_EV, MAX_EXPOSURE_EV)
-        look = replace(look, exposure=float(ev))
-    return Correction(frame, repair_and_preview(frame, look.repair), steadied_light(job, frame, settings), look)
+    frame = worker.read(job)
+    look = with_exposure(settings.look, frame, job.window.exposure_ev)
+    preview, light = repair_and_preview(frame, look.repair), steadied_light(job, frame, settings)
+    return Correction(frame, preview, light, look, job.window.samples, job.window.balance)
 
 
 def _corrections(jobs: list[Job], settings: RunSettings, worker: Worker) -> Iterator[tuple[Job, Correction | Outcome]]:
-    if settings.sequence:
+    if settings.has_two_stages:
         return ((job, attempt(job, settings, _steadied, job, settings, worker)) for job in jobs)
     return worker.estimated(jobs, settings)
 
@@ -64,7 +61,11 @@ def _publish(
 
 
 def _write(placement: Placement, correction: Correction, settings: RunSettings, worker: Worker) -> Future[Outcome]:
-    job, notes, drafts = placement.job, list[str](), dict[str, tuple[Draft, Stamp]]()
+    job, drafts = placement.job, dict[str, tuple[Draft, Stamp]]()
+    picked, notes = correction.with_spots(job.picks)
+    correction = correction if job.window else picked  # a window has brought its samples
+    if job.mask:
+        correction = correction.with_mask(job.mask)
     summary: Summary = tuple(round(float(v), 5) for v in (*correction.dominant_light, correction.uncertainty.mean()))
     if correction.frame.sensor == "monochrome":
         notes.append("monochrome, so passed through with no colour change")

@@ -12,7 +12,15 @@ from typing import Any, BinaryIO
 import click
 
 from nightcc_cli.batch.job import PHOTO, Outcome, RunSettings
-from nightcc_cli.commands.options import COUNT, FILE, device_option, is_given, warn_unused
+from nightcc_cli.commands.options import (
+    COUNT,
+    FILE,
+    command_line,
+    device_option,
+    is_given,
+    options_as_given,
+    warn_unused,
+)
 from nightcc_cli.commands.terminal import progress_bar, say
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw.reader import RawReader
@@ -60,7 +68,9 @@ def _say_what_has_no_effect(options: dict[str, Any]) -> None:
         }
         warn_unused([name for name, unused in is_unused.items() if unused], f"with --method {options['method']}")
     if options["strength"] == 0:
-        warn_unused(["global_light", "sky"], "with --strength 0")
+        warn_unused(["global_light", "sky", "mask"], "with --strength 0")
+    if options["same_balance"]:
+        warn_unused(["global_light"], "beside --same-balance")
     if options["linear"] and options["exposure"] != "auto":
         warn_unused(["tone"], "with --linear")
     if options["format"] == "dng":
@@ -84,8 +94,10 @@ def _settings(options: dict[str, Any]) -> RunSettings:
         parts = [kind(**{f.name: options[f.name] for f in fields(kind)}) for kind in (Estimation, Look, Output)]
     except NightccError as error:
         raise click.UsageError(str(error)) from error
+    if options["sequence"] and options["same_balance"]:
+        raise click.UsageError("--sequence follows the light as it changes, and --same-balance does not; choose one")
     _say_what_has_no_effect(options)
-    flags = {name: options[name] for name in ("update", "overwrite", "sequence", "report")}
+    flags = {name: options[name] for name in ("update", "overwrite", "sequence", "same_balance", "report")}
     return RunSettings(options["output"], *parts, **flags)  # type: ignore[arg-type]
 
 
@@ -94,6 +106,12 @@ def _listed(stream: BinaryIO) -> list[Path]:
     return [
         Path(os.fsdecode(name)) for name in (data.split(b"\0") if b"\0" in data else data.splitlines()) if name.strip()
     ]
+
+
+def _command_with_picks(paths: list[Path], picks: str) -> str:
+    options = options_as_given(without=("picks", "update", "overwrite", "dry_run"))
+    inputs = [os.path.join(os.curdir, path) if str(path).startswith("-") else str(path) for path in paths]
+    return command_line(["nightcc", "correct", *inputs, *options, "--picks", picks, "--update"])
 
 
 def _as_json(outcome: Outcome) -> str:
@@ -153,7 +171,14 @@ def _tell(outcomes: Iterable[Outcome], total: int, as_json: bool, quiet: bool) -
 @click.option("--repair/--no-repair", default=True, help="Remove hot and dead pixels, and even out the greens.")
 @click.option("--tone", type=click.Choice(TONES), default=Look.tone, help="A camera's contrast, or none added.")
 @click.option("--sequence", is_flag=True, help="Treat each folder as a time-lapse, and steady its colour.")
-@click.option("--report", is_flag=True, help="Also write report.html, a contact sheet.")
+@click.option("--picks", type=FILE, help="A CSV of file,x,y: spots that are really grey.")
+@click.option(
+    "--mask",
+    type=click.Path(exists=True, path_type=Path),
+    help="Keep the camera's balance where this image is white; or a folder with one for each raw.",
+)
+@click.option("--same-balance", is_flag=True, help="One balance for all of these photos, as for a panorama.")
+@click.option("--report", is_flag=True, help="Also write report.html, a contact sheet to pick greys in.")
 @click.option("--model", type=FILE, help="A model from `train` or `adapt`, in place of the shipped one.")
 @click.option("--method", type=click.Choice(METHODS), default="model", help="How the light is estimated.")
 @click.option(
@@ -183,12 +208,18 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
         # Started first, a decoder does its imports while this process does its own.
         reader = stack.enter_context(closing(RawReader(0 if scheduler or is_dry else 1, threads)))
 
-        from nightcc_cli.batch import pools, run
+        from nightcc_cli.batch import controls, pools, run
         from nightcc_cli.batch.plan import plan
-        from nightcc_cli.batch.report import report_path
+        from nightcc_cli.batch.report import Rerun, report_path
         from nightcc_cli.runtime import machine
 
-        jobs = plan(paths, settings)
+        jobs, picks = plan(paths, settings), str(options["picks"] or "picks.csv")
+        rerun = Rerun(_command_with_picks(paths, picks) if settings.report else "", picks)
+        raws = [job for job in jobs if not job.passed_over]
+        if options["picks"]:
+            rerun.spare = controls.give_picks(raws, options["picks"])
+        if options["mask"]:
+            controls.give_masks(raws, options["mask"])
         if scheduler and not is_dry:
             pool = pools.cluster_pool(scheduler, options["batch_size"])
         else:
@@ -196,7 +227,9 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
             pool = pools.local_pool(settings.estimation, reader, width, options["batch_size"])
         progress = (lambda *_: None) if options["quiet"] else stack.enter_context(progress_bar("correcting", None))
         parts = jobs, settings, pool, progress
-        outcomes = stack.enter_context(closing(run.dry_run(*parts) if is_dry else run.run(*parts, bool(scheduler))))
+        outcomes = stack.enter_context(
+            closing(run.dry_run(*parts) if is_dry else run.run(*parts, bool(scheduler), rerun))
+        )
         counts = _tell(outcomes, len(jobs), options["as_json"], options["quiet"])
     if settings.report and not options["quiet"]:
         say(f"{'would write' if is_dry else 'wrote'} {report_path(settings.out)}")

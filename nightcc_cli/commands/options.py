@@ -26,6 +26,24 @@ COUNT = click.IntRange(min=1)
 device_option = click.option("--device", type=click.Choice(DEVICES), default="auto", help="Where the network runs.")
 
 
+def command_line(words: list[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def options_as_given(without: Collection[str]) -> list[str]:
+    """The words that set this command's options as they are now, whether typed or set by a variable."""
+    context, words = click.get_current_context(), list[str]()
+    for option in context.command.params:
+        is_set = option.name and context.get_parameter_source(option.name) != ParameterSource.DEFAULT
+        if isinstance(option, click.Option) and is_set and option.name not in without:
+            value = context.params[str(option.name)]
+            if option.is_flag:
+                words += (option.opts if value else option.secondary_opts)[-1:]
+            else:
+                words += [option.opts[-1], str(value)]
+    return words
+
+
 def is_given(name: str) -> bool:
     """On the command line. A variable sets a default for many runs, so it may go unused in some."""
     return click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
@@ -80,5 +98,4 @@ def training_run(label: str, options: dict[str, Any]) -> Iterator[tuple["Run", d
     with progress_bar(label) as run.progress:
         run.say = say
         yield run, changes
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    click.echo(join(["nightcc", "correct", "--model", click.format_filename(run.output), "RAWS", "-o", "OUT"]))
+    click.echo(command_line(["nightcc", "correct", "--model", click.format_filename(run.output), "RAWS", "-o", "OUT"]))

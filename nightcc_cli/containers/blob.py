@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import xxhash
+
 
 class FileBytes:
     def __init__(self, file: BinaryIO) -> None:
@@ -27,3 +29,7 @@ Blob = bytes | FileBytes
 def open_blob(path: Path) -> Iterator[Blob]:
     with open(path, "rb") as file:
         yield FileBytes(file)
+
+
+def file_digest(path: Path) -> str:
+    return xxhash.xxh3_128_hexdigest(path.read_bytes())

@@ -9,11 +9,10 @@ from nightcc_cli.colour.chroma import to_log_chroma
 from nightcc_cli.develop.balance import gain_fields
 from nightcc_cli.develop.exposure import exposure_ev
 from nightcc_cli.develop.fields import Field, read_row
-from nightcc_cli.develop.gains import gains_for
+from nightcc_cli.develop.gains import Gains
 from nightcc_cli.develop.rows import Picture, picture
 from nightcc_cli.develop.sensor import sensor_stages
 from nightcc_cli.develop.sky import keep_sky
-from nightcc_cli.estimate.light import LightMap
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.preview import Preview
 from nightcc_cli.runtime.arrays import Array
@@ -89,9 +88,9 @@ def _bake_rgb(scales: Array, black: int, fields: tuple[Field, Field], ring: Arra
                 target[3 * x + c] = _code(plane[x] * scale, gains[x], black)
 
 
-def bake(frame: Frame, preview: Preview, light: LightMap, look: Look) -> Baked:
+def bake(frame: Frame, preview: Preview, gains: Gains, look: Look) -> Baked:
     """Relight the frame so that its dominant light falls everywhere. What was clipped stays at white."""
-    gains, black = gains_for(light, frame, look), black_level(frame.is_bayer)
+    black = black_level(frame.is_bayer)
     neutral_rgb = _editable(1 / gains.dominant, frame.camera.daylight_rgb)
     dominant = (gains.dominant[1] / neutral_rgb).astype(np.float32)
     stages, ring_gains = sensor_stages(frame, gains.dominant, Look.denoise if frame.is_bayer else look.denoise)

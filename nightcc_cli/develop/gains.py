@@ -1,6 +1,6 @@
 """From a light map and the user's look to gains in camera RGB."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from nightcc_cli.colour.spaces import SRGB_TO_XYZ
 from nightcc_cli.develop.sky import sky_share
 from nightcc_cli.estimate.light import LightMap
 from nightcc_cli.raw.frame import Frame
-from nightcc_cli.runtime.arrays import Array, channel_max, resize, transform
+from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize, transform
 from nightcc_cli.settings import Look
 
 # Under near-monochrome light the weakest channel holds noise, not colour. Sodium still leaves much to recover,
@@ -24,7 +24,7 @@ _MIN_KEPT_CAST = 0.15  # the network's doubt must not tint land that lamps light
 class Gains:
     local: Array  # h x w x 3
     dominant: Array  # for the dominant light alone
-    for_sky: Array  # 1 x 1 x 3: a sky is its own light, and is shown as by day
+    for_sky: Array  # likewise, at any size: a sky is its own light, and is shown as by day
     sky: Array | None = None  # the light map's, if the sky is to be kept
 
 
@@ -57,7 +57,7 @@ def _towards(light_rgb: Array, daylight_rgb: Array, share: Array) -> Array:
     return light_rgb * (daylight_rgb / light_rgb) ** share[..., None] if share.any() else light_rgb
 
 
-def gains_for(light: LightMap, frame: Frame, look: Look) -> Gains:
+def gains_for(light: LightMap, frame: Frame, look: Look, mask: Array | None = None) -> Gains:
     daylight_rgb, dominant_rgb = frame.camera.daylight_rgb[None, None], light.dominant_rgb[None, None]
     local_rgb = dominant_rgb if look.global_light else _lean_to_dominant(light)
     sky = light.sky if look.sky == "keep" and look.strength else None
@@ -71,4 +71,8 @@ def gains_for(light: LightMap, frame: Frame, look: Look) -> Gains:
             local_rgb = _towards(local_rgb, daylight_rgb, resize(kept, local_rgb.shape))
             dominant_rgb = _towards(dominant_rgb, daylight_rgb, overall)
     local, dominant, for_sky = (_gains(rgb, frame, look) for rgb in (local_rgb, dominant_rgb, daylight_rgb))
+    if mask is not None:
+        as_shot = _gains(daylight_rgb, frame, replace(look, strength=0, warmth=0))
+        kept = resize(mask, max(fit_within(frame.shape, max(mask.shape)), local.shape[:2]))[..., None]
+        local, for_sky = (1 / ((1 - kept) / resize(gains, kept.shape) + kept / as_shot) for gains in (local, for_sky))
     return Gains(local, dominant[0, 0], for_sky, sky)

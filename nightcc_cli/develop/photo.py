@@ -8,11 +8,10 @@ from nightcc_cli.colour.spaces import LINEAR, OUTPUT_SPACES
 from nightcc_cli.develop.balance import balance_stages
 from nightcc_cli.develop.encode import code_table, encode_row
 from nightcc_cli.develop.exposure import exposure_ev
-from nightcc_cli.develop.gains import gains_for
+from nightcc_cli.develop.gains import Gains
 from nightcc_cli.develop.resample import resampled
 from nightcc_cli.develop.rows import Picture, picture
 from nightcc_cli.develop.tone import Tone, tone_for, tone_row
-from nightcc_cli.estimate.light import LightMap
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.preview import Preview
 from nightcc_cli.runtime.arrays import Array, fit_within
@@ -29,8 +28,8 @@ def _write_block(tone: Tone, table: Array, ring: Array, top: int, out: Array) ->
         encode_row(rgb, table, indices, out[row])
 
 
-def develop(frame: Frame, preview: Preview, light: LightMap, look: Look) -> Picture:
-    stages, space = balance_stages(frame, preview, gains_for(light, frame, look), look), OUTPUT_SPACES[look.color_space]
+def develop(frame: Frame, preview: Preview, gains: Gains, look: Look) -> Picture:
+    stages, space = balance_stages(frame, preview, gains, look), OUTPUT_SPACES[look.color_space]
     tone = tone_for(frame.camera.balanced_to(space), 2 ** exposure_ev(frame, preview, look), look)
     table = code_table(LINEAR if look.linear else space.curve, look.bits)
     shape = fit_within(frame.shape, look.max_size or max(frame.shape))

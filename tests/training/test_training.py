@@ -124,7 +124,8 @@ def test_a_run_begun_by_an_earlier_release_goes_on(labelled, tmp_path, monkeypat
     assert "from step 37" in nightcc("train", "--labeled", labelled, "--init", start, "-o", out, *options).stderr
     model, before = read_model(out), read_tensors(released, "checkpoint")[0]
     assert (model.record[0]["validation"]["step"], model.record[0]["recipe"]["rendered"]) == (40, 0.5)
-    assert 1e-5 < max(abs(weight - before[f"teacher.{name}"]).max() for name, weight in model.weights.items()) < 0.02
+    moves = [abs(weight - before[f"teacher.{name}"].astype("f2")).max() for name, weight in model.weights.items()]
+    assert 1e-5 < max(moves) < 0.02
 
 
 def test_two_ranks_under_torchrun(labelled, tiny_model, tmp_path):

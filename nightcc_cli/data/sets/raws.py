@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nightcc_cli.data.sets.labels import name_key, read_labels
+from nightcc_cli.containers.table import name_key
+from nightcc_cli.data.sets.labels import read_labels
 from nightcc_cli.data.sets.shot import Shot, read_image
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw.find import find_raws
