@@ -26,6 +26,7 @@ class Photo:
     image: Array
     light: Array
     sky: Array | None = None  # H x W, the share of each pixel that is sky
+    source: Path = Path()
 
     def filled_light(self) -> Array:
         """The light, with its mean standing in where it is unknown."""
@@ -56,7 +57,7 @@ def load_photos(shots: Sequence[Shot], size: int, cache: Path, say: Callable[[st
         truth = read_truth(shot) if shot.truth else np.zeros((1, 1, 3), np.float32)
         truth = truth if truth.size == 3 else resize(truth, image.shape)
         sky = resize(read_sky_mask(shot.sky_mask), image.shape) if shot.sky_mask else None
-        return Photo(image, unit(transform(truth, to_reference).clip(0)), sky)
+        return Photo(image, unit(transform(truth, to_reference).clip(0)), sky, shot.path)
 
     photos = []
     for result in map_shots(load, shots):

@@ -54,8 +54,8 @@ def cell_of(pick: Pick, shape: tuple[int, ...]) -> tuple[int, int]:
     return min(int(pick.y * shape[0]), shape[0] - 1), min(int(pick.x * shape[1]), shape[1] - 1)
 
 
-def sample(pick: Pick, preview: Preview, light: LightMap) -> GreySample:
-    """From the cells around the spot that are most like it, so that neither noise nor an edge beside it tells."""
+def read_grey(pick: Pick, preview: Preview) -> tuple[Array, float]:
+    """The spot's colour and its variance, from the cells most like it, so that neither noise nor an edge tells."""
     row, column = cell_of(pick, preview.usable.shape)
     patch = np.s_[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3]
     inner = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
@@ -71,20 +71,24 @@ def sample(pick: Pick, preview: Preview, light: LightMap) -> GreySample:
     if (mean < np.maximum(_MIN_SIGMAS * errors, _MIN_LEVEL)).any():
         fault = "black" if mean.max() < max(30 * errors.max(), 30 * _MIN_LEVEL) else "too colourful to be grey"
         raise NightccError(f"{pick.place}: the spot is {fault}, so it is not used")
-    estimated, measured = reference_chroma(np.stack([light.camera_rgb[row, column], mean]), preview.camera)
-    return GreySample(pick, estimated, measured, float(np.square(errors / mean).sum()))
+    return reference_chroma(mean, preview.camera), float(np.square(errors / mean).sum())
 
 
-def _covariance(chroma: Array, places: Array, other_chroma: Array, other_places: Array) -> Array:
+def sample(pick: Pick, preview: Preview, light: LightMap) -> GreySample:
+    estimated = reference_chroma(light.camera_rgb[cell_of(pick, light.camera_rgb.shape)], preview.camera)
+    return GreySample(pick, estimated, *read_grey(pick, preview))
+
+
+def covariance(chroma: Array, places: Array, other_chroma: Array, other_places: Array, parts: Array = _PARTS) -> Array:
     """N x M, from N x 2 and M x 2."""
     by_light, by_place = (
         np.square(a[:, :1] - b[:, 0]) + np.square(a[:, 1:] - b[:, 1])
         for a, b in ((chroma, other_chroma), (places, other_places))
     )
-    parts = (
-        share * np.exp(-(by_light / light**2 + by_place / place**2).clip(max=60) / 2) for share, light, place in _PARTS
-    )
-    return sum(parts, np.zeros((), np.float32))
+    total = np.zeros_like(by_light)
+    for share, light, place in parts:
+        total += share * np.exp(-(by_light / light**2 + by_place / place**2).clip(max=60) / 2)
+    return total
 
 
 def with_samples(light: LightMap, camera: Camera, samples: Sequence[GreySample]) -> LightMap:
@@ -108,8 +112,8 @@ def with_samples(light: LightMap, camera: Camera, samples: Sequence[GreySample])
         np.expm1((distances / _SAME_LIGHT) ** 4) + (1 - trust) + [each.variance / _ERROR_VARIANCE for each in samples]
     )
     at_spots = chroma[cells], places[cells]
-    precision = np.linalg.inv(_covariance(*at_spots, *at_spots) + np.diag(_PICK_VARIANCE + doubt)).astype(np.float32)
-    likeness = _covariance(chroma, places, *at_spots)
+    precision = np.linalg.inv(covariance(*at_spots, *at_spots) + np.diag(_PICK_VARIANCE + doubt)).astype(np.float32)
+    likeness = covariance(chroma, places, *at_spots)
     shift = (likeness @ (precision @ (errors * trust[:, None]))).clip(-abs(errors).max(0), abs(errors).max(0))
     known = ((likeness @ precision) * likeness).sum(1).clip(0, 1).reshape(shape)
 

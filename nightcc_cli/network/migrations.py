@@ -40,6 +40,8 @@ def migrate(tensors: dict[str, Weights], facts: dict[str, Any]) -> dict[str, Wei
     if facts["format_version"] < 2:
         settings |= {"attention": 0, "recogniser": False, "mirror_size": 0}
     if facts["format_version"] < 3:
-        settings |= {"backbone": settings.pop("recogniser"), "sky": False} | ({"skies": 0} if is_checkpoint else {})
+        settings |= {"backbone": settings.pop("recogniser"), "sky": False} | (
+            {"skies": 0, "grey_peak": False} if is_checkpoint else {}
+        )
         tensors = {_renamed(name): tensor for name, tensor in tensors.items()}
     return tensors

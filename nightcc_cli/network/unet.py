@@ -12,6 +12,7 @@ from nightcc_cli.network.architecture import Architecture
 from nightcc_cli.network.backbone import FEATURE_WIDTHS, MobileNetV3
 from nightcc_cli.network.chroma import constant, daylight, from_log_chroma, typical_level, unit
 from nightcc_cli.network.layers import ResBlock, TransformerBlock, norm_layer
+from nightcc_cli.runtime.arrays import Array
 
 _INPUTS, _SKY_WIDTH = 6, 24
 _BALANCED_TO_SRGB = tuple(REFERENCE.balanced_to().flat)
@@ -107,6 +108,11 @@ class UNet(nn.Module):
                 projected = project(functional.dropout(features, _BACKBONE_DROPOUT, self.training))
                 x = x + _BACKBONE_SCALE * functional.interpolate(projected.permute(0, 3, 1, 2), x.shape[2:])
         return x
+
+    @torch.no_grad()
+    def shift_lights(self, uv: Array) -> None:
+        """Add a log-chroma to every light that this network will find."""
+        self.head.get_parameter("bias")[1:3] += torch.from_numpy(uv)
 
     def features(self, image: Tensor) -> Tensor:
         """The feature map that channel masking measures and masks."""

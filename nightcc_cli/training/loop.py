@@ -30,7 +30,7 @@ from nightcc_cli.training.recipe import Recipe
 Metrics = dict[str, float]
 Settings = TypeVar("Settings", Recipe, Architecture)
 _CHECKPOINT_SECONDS = 30
-_SET_BY_THE_RELEASE = ("rendered", "skies", "relit", "night_augmented", "sky")
+_SET_BY_THE_RELEASE = ("rendered", "skies", "relit", "night_augmented", "sky", "grey_peak")
 
 
 @dataclass
@@ -58,12 +58,13 @@ class Run:
     def previews(self) -> Path:
         return self.cache or self.folder / "previews"
 
-    def as_begun(self, preset: Settings) -> Settings:
+    def as_begun(self, preset: Settings, *also: str) -> Settings:
         """A run that is resumed keeps those of its settings that no option gives and an upgrade may have changed."""
         if not (self.resume and self.checkpoint.exists()):
             return preset
         begun = read_tensors(self.checkpoint, "checkpoint")[1]["run"]
-        return replace(preset, **{name: begun[name] for name in _SET_BY_THE_RELEASE if hasattr(preset, name)})
+        names = (name for name in (*_SET_BY_THE_RELEASE, *also) if hasattr(preset, name))
+        return replace(preset, **{name: begun[name] for name in names})
 
     def check(self, start: Path | None) -> None:
         """Refuse, before any work, to lose a model or an unfinished run."""

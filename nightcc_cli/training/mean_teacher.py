@@ -45,7 +45,7 @@ class MeanTeacher:
         self.recipe, self.device = recipe, device
         self.student = copy.deepcopy(network).to(device).requires_grad_().train()
         self.teacher = copy.deepcopy(self.student).requires_grad_(False).eval()
-        self._anchor = copy.deepcopy(self.teacher) if recipe.anchored else None
+        self._anchor = copy.deepcopy(self.teacher) if recipe.anchored or recipe.sky_anchored else None
         hidden: list[Tensor] = []
         others: list[Tensor] = []
         for name, weight in self.student.named_parameters():
@@ -76,7 +76,7 @@ class MeanTeacher:
         with training_precision(self.device):
             prediction = self.student(batch["image"])
             anchor = self._anchor(batch["image"]) if self._anchor else None
-            target = anchor.light if anchor else batch["light"]
+            target = anchor.light if anchor and self.recipe.anchored else batch["light"]
             loss = losses.supervised_loss(batch["image"], prediction.light, target, batch["weight"])
             if prediction.sky_logits is not None:
                 sky = anchor.sky_logits.sigmoid() if anchor else batch["sky"]

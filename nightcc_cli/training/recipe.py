@@ -14,6 +14,8 @@ class Recipe(Sampling):
     decay_stairs: int = 0  # the rate falls to 0 in this many equal drops; 0 is a smooth fall
     momentum: float = 0.995  # of the teacher
     anchored: bool = False  # learn the starting model's answers, not the truth
+    sky_anchored: bool = False  # the same, for what is sky alone
+    grey_peak: bool = False  # first take out the bias that the unlabelled shots show
     # The unlabelled loss.
     night_weight: float = 1.0
     uncertainty: bool = True
@@ -28,7 +30,7 @@ def suited_to(recipe: Recipe, architecture: Architecture) -> Recipe:
 FINE_TUNING_SLOWDOWN = 5
 # With no real labelled photos, learning the generator's truth makes the model forget daylight. Anchoring does not.
 ADAPTING = Recipe(
-    steps=600,
+    steps=80,
     batch_size=16,
     optimiser="adam",
     learning_rate=1e-4,
@@ -38,9 +40,20 @@ ADAPTING = Recipe(
     relit=0.25,
     night_augmented=0,
     anchored=True,
+    grey_peak=True,
+)
+ADAPTING_WITH_PICKS = replace(
+    ADAPTING, steps=160, rendered=0, skies=0, relit=0.1, anchored=False, sky_anchored=True, night_weight=0.3
 )
 ADAPTING_WITH_LABELS = replace(
-    ADAPTING, batch_size=32, rendered=Recipe.rendered, skies=Recipe.skies, relit=Recipe.relit, anchored=False
+    ADAPTING,
+    steps=600,
+    batch_size=32,
+    rendered=Recipe.rendered,
+    skies=Recipe.skies,
+    relit=Recipe.relit,
+    anchored=False,
+    grey_peak=False,
 )
 STEPS_A_SHOT = 20  # so that a handful of shots is not learned by heart
 PRESETS = {

@@ -50,11 +50,18 @@ def generated(kind: str, photos: Sequence[Photo], size: int, lamps: Lamps, scans
 
 
 @torch.no_grad()
+def maps_for(network: UNet, images: Tensor) -> tuple[Tensor, Tensor]:
+    """The lights (N x 3 x H x W) and each pixel's share of sky (N x H x W)."""
+    device, lights, skies = next(network.parameters()).device, [], []
+    for part in images.split(max(1, _PIXELS_A_PASS // images[0, 0].numel())):
+        light, error, sky_logits = network(part.to(device))
+        lights.append(light.cpu())
+        skies.append((0 * error if sky_logits is None else sky_logits[:, 0].sigmoid()).cpu())
+    return torch.cat(lights), torch.cat(skies)
+
+
 def lights_for(network: UNet, images: Tensor) -> Tensor:
-    device = next(network.parameters()).device
-    return torch.cat(
-        [network(part.to(device)).light.cpu() for part in images.split(max(1, _PIXELS_A_PASS // images[0, 0].numel()))]
-    )
+    return maps_for(network, images)[0]
 
 
 def errors(network: UNet, batches: dict[str, Batch]) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """`train` and `adapt`, on a tiny network."""
 
 import json
+import re
 import shlex
 import signal
 import subprocess
@@ -12,12 +13,16 @@ import pytest
 import safetensors.numpy
 from conftest import RELEASED, TINY, TINY_WITH_ALL, contents, nightcc, posix, spawn
 
+from nightcc_cli import load_model
+from nightcc_cli.colour.chroma import from_log_chroma
+from nightcc_cli.data.photos import Photo
 from nightcc_cli.data.stream import Stream
 from nightcc_cli.network.architecture import Architecture
 from nightcc_cli.network.model_file import read_model, read_tensors
 from nightcc_cli.network.unet import UNet
 from nightcc_cli.network.weights import build_network, save_network
 from nightcc_cli.settings import shipped_model
+from nightcc_cli.training.grey_peak import grey_peak_shift
 
 WALL = np.array([1.5, 1, 0.6])  # every scene is this colour, which misleads grey-world but can be learned
 
@@ -173,17 +178,50 @@ def test_adapt_needs_only_the_shots(raws, tiny_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (raws / "broken.dng").write_bytes(b"x")
     result = nightcc("adapt", "--unlabeled", raws, "--model", tiny_model, "--learning-rate", 0.002, "--steps", 60)
-    assert all(part in result.stderr for part in ("left out", "broken.dng", "held-back check went from"))
+    assert all(part in result.stderr for part in ("left out", "broken.dng", "the gain is not measured"))
     assert not same_weights(tiny_model, tmp_path / "adapted.safetensors")
     nightcc(*[raws if word == "RAWS" else word for word in shlex.split(result.stdout)[1:]], status=1)
     assert (tmp_path / "OUT/a.tif").exists()
 
 
-def test_adapt_keeps_the_starting_model_if_it_got_worse(tmp_path):
+def test_adapt_does_not_collapse_on_one_repeated_frame(tmp_path, model):
     for number in range(4):
-        dngs.write(tmp_path / f"in/{number}.dng", dngs.clutter(0) * dngs.TUNGSTEN)
+        path = dngs.write(tmp_path / f"in/{number}.dng", dngs.clutter(0) * dngs.TUNGSTEN)
     out = tmp_path / "m.safetensors"
-    result = nightcc("adapt", "--unlabeled", tmp_path / "in", "-o", out, "--steps", 12, "--learning-rate", 0.03)
-    assert "keeps the starting model" in result.stderr
-    assert same_weights(shipped_model(), out)
-    assert read_model(out).record[-1]["photos"]["unlabelled"] == 1
+    result = nightcc("adapt", "--unlabeled", tmp_path / "in", "-o", out, "--steps", 6, "--learning-rate", 0.03)
+    assert "they are left out" in result.stderr
+    before, after = (build_network(read_model(each)).state_dict() for each in (shipped_model(), out))
+    assert all(before[name].allclose(after[name], atol=1e-3) for name in before)
+    assert dngs.degrees(model.correct_file(path).dominant_light, dngs.TUNGSTEN) < 5
+
+
+@pytest.mark.parametrize("bias", [(0.04, -0.03), (-0.02, 0.03)])
+def test_the_grey_peak_finds_a_bias(bias):
+    rng, photos = np.random.default_rng(0), []
+    for _ in range(60):
+        surfaces = np.exp(rng.normal([-2, -2.2, -2.5], 0.3, (32, 32, 3)))
+        surfaces[rng.random((32, 32)) < 0.1] = 0.7
+        light = from_log_chroma(rng.normal([0.3, -0.5], 0.2))
+        estimate = light * from_log_chroma(rng.normal(np.negative(bias), 0.025, (32, 32, 2)))
+        photos.append(Photo(surfaces * light, estimate))
+    shift = grey_peak_shift(photos)
+    assert shift / np.hypot(*shift) == pytest.approx(bias / np.hypot(*bias), abs=0.25)
+    assert np.hypot(*grey_peak_shift(photos[:5])) < 0.005 < np.hypot(*shift) < 1.2 * np.hypot(*bias)
+
+
+@pytest.mark.parametrize("held_back_pick_agrees", [True, False])
+def test_adapt_learns_from_picks_unless_they_show_no_gain(tmp_path, tiny_model, held_back_pick_agrees):
+    start, rows, out = load_model(tiny_model), ["file,x,y"], tmp_path / "m.safetensors"
+    for number in range(4):
+        scene = dngs.clutter(number) * dngs.TUNGSTEN
+        estimate = start.correct_file(dngs.write(tmp_path / f"{number}.dng", scene)).light[24, 36]
+        scene[42:54, 66:78] = (
+            0.3 * estimate * np.array([1.15, 1, 0.9]) ** (1 if held_back_pick_agrees or number < 3 else -1)
+        )
+        dngs.write(tmp_path / f"{number}.dng", scene)
+        rows.append(f"{number}.dng,0.5,0.5")
+    (tmp_path / "picks.csv").write_text("\n".join(rows))
+    result = nightcc("adapt", "--picks", tmp_path / "picks.csv", "--model", tiny_model, "-o", out, "--steps", 10)
+    before, after = map(float, re.search(r"1 held-back picks went from (\S+) to (\S+)", result.stderr).groups())
+    assert (after < 0.5 * before) == held_back_pick_agrees
+    assert ("keeps the starting model" in result.stderr) == same_weights(tiny_model, out) == (not held_back_pick_agrees)
