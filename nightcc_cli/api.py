@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from nightcc_cli.colour.chroma import unit
 from nightcc_cli.colour.spaces import SRGB_CAMERA, Camera
 from nightcc_cli.develop.bake import Baked, bake
-from nightcc_cli.develop.exposure import auto_exposure, with_exposure
+from nightcc_cli.develop.exposure import auto_exposure, exposure_ev, with_exposure
 from nightcc_cli.develop.gains import Gains, gains_for
 from nightcc_cli.develop.mask import checked_mask, read_mask
 from nightcc_cli.develop.photo import develop
@@ -26,9 +26,10 @@ from nightcc_cli.estimate.light import LightMap, enlarge, plausible
 from nightcc_cli.estimate.picks import GreySample, sample, with_samples
 from nightcc_cli.estimate.shared import Balance, balance_of, shared_balance
 from nightcc_cli.raw.frame import Frame, check_size, frame_from_linear
+from nightcc_cli.raw.levels import clipping_share
 from nightcc_cli.raw.matrices import is_usable
 from nightcc_cli.raw.picks_file import MAX_PICKS, Pick
-from nightcc_cli.raw.preview import Preview
+from nightcc_cli.raw.preview import Preview, make_preview
 from nightcc_cli.raw.reader import RawReader
 from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime import machine
@@ -36,6 +37,7 @@ from nightcc_cli.runtime.arrays import Array
 from nightcc_cli.settings import Estimation, Look
 
 _DEFAULT_LOOK = Look()
+_MAX_TYPICAL_LEVEL = 2
 
 
 @dataclass
@@ -64,15 +66,27 @@ class Correction:
         frame = replace(self.frame, as_shot_rgb=plausible(self.frame.camera.from_reference @ self.balance.as_shot_rgb))
         return gains_for(self.balance.light_map(frame), frame, replace(self.look, global_light=True), self.mask)
 
-    def picture(self) -> Picture:
-        return develop(self.frame, self.preview, self._gains(), self.look)
+    def picture(self, keep_alpha: bool = True) -> Picture:
+        picture = develop(self.frame, self.preview, self._gains(), self.look)
+        return picture if self.frame.alpha is None or not keep_alpha else picture.with_alpha(self.frame.alpha)
 
     def baked(self) -> Baked:
         return bake(self.frame, self.preview, self._gains(), self.look)
 
+    def thumbnail(self, long_side: int) -> Array:
+        """8-bit sRGB, quickly: it is averaged before it is developed, so stars come out fainter."""
+        frame, gains = self.frame, self._gains()
+        camera_rgb = make_preview(replace(frame, shading=None), long_side).camera_rgb
+        small = frame_from_linear(camera_rgb, frame.camera, clip=frame.clip, shading=frame.shading)
+        exposure = exposure_ev(frame, self.preview, self.look)
+        if frame.gain_table and self.look.exposure != "auto":
+            exposure += frame.gain_table.shadow_ev
+        small.baseline_ev, small.has_curve = exposure, frame.has_curve
+        return develop(small, self.preview, gains, Look(bits=8, denoise=0)).whole()
+
     @cached_property
     def photo(self) -> Array:
-        """H x W x 3, uint16 or uint8, in the look's colour space."""
+        """H x W x 3, or 4 with alpha, uint16 or uint8, in the look's colour space."""
         return self.picture().whole()
 
     def with_spots(self, picks: Sequence[Pick]) -> tuple[Self, list[str]]:
@@ -153,9 +167,12 @@ class Corrector:
     def __reduce__(self) -> tuple[Any, ...]:
         return Corrector, (self.estimator.estimation,)
 
+    def read(self, path: Path) -> Frame:
+        return self.reader.read(path, self.estimator.estimation.input_encoding)
+
     def correct_file(self, path: str | os.PathLike[str], look: Look = _DEFAULT_LOOK) -> Correction:
         try:
-            frame = self.reader.read(Path(path))
+            frame = self.read(Path(path))
         except NightccError as error:
             raise NightccError(f"{path}: {error}") from error
         return self.correct_frames([frame], look)[0]
@@ -163,7 +180,7 @@ class Corrector:
     def correct_array(
         self, linear_rgb: ArrayLike, xyz_to_camera: ArrayLike | None = None, look: Look = _DEFAULT_LOOK
     ) -> Correction:
-        """H x W x 3 floats with black at 0 and clipping at 1: camera RGB if its matrix is given, else linear sRGB."""
+        """H x W x 3 floats with black at 0 and white at 1: camera RGB if its matrix is given, else linear sRGB."""
         values = np.asarray(linear_rgb)
         if (
             values.ndim != 3
@@ -174,10 +191,14 @@ class Corrector:
         ):
             raise NightccError("the image must be H x W x 3 finite floats, with white at 1")
         check_size(*values.shape[:2])
+        if np.median(values[:: len(values) // 64 + 1]) > _MAX_TYPICAL_LEVEL:
+            raise NightccError("most of the image is far above white, which is 1; divide it by its white, such as 255")
         camera = SRGB_CAMERA if xyz_to_camera is None else Camera(np.asarray(xyz_to_camera, float))
         if camera.xyz_to_camera.shape != (3, 3) or not is_usable(camera.xyz_to_camera):
             raise NightccError("xyz_to_camera must be an invertible 3 x 3 matrix that keeps daylight positive")
-        return self.correct_frames([frame_from_linear(values, camera)], look)[0]
+        frame = frame_from_linear(values, camera)
+        frame.clip = clipping_share(frame.data, 0, 1, is_hdr=True)
+        return self.correct_frames([frame], look)[0]
 
     def correct_frames(self, frames: Sequence[Frame], look: Look) -> list[Correction]:
         """The network sees them as one batch."""
@@ -197,9 +218,12 @@ def load_model(
     device: str = "auto",
     method: str = "model",
     uncertainty: str = "learned",
+    input_encoding: str = "auto",
 ) -> Corrector:
     """The shipped model, a model file, or a classical `method`."""
-    corrector = Corrector(Estimation(method, None if model is None else Path(model).absolute(), device, uncertainty))
+    corrector = Corrector(
+        Estimation(method, None if model is None else Path(model).absolute(), device, uncertainty, input_encoding)
+    )
     if method != "model" and device not in ("auto", "cpu"):
         warnings.warn(f"device {device} has no effect with method {method}, which runs on the CPU", stacklevel=2)
     corrector.estimator.load()

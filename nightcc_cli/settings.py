@@ -22,11 +22,12 @@ CLASSICAL_METHODS = (
 METHODS = ("model", *CLASSICAL_METHODS)
 DEVICES = ("auto", "cpu", "cuda", "mps")
 UNCERTAINTIES = ("learned", "paper")
+INPUT_ENCODINGS = ("auto", "srgb", "linear")
 SKIES = ("keep", "correct")
 TONES = ("camera", "neutral")
 MAX_EXPOSURE_EV, MAX_DENOISE = 10, 4
 _RENDERED = ("tiff", "png", "jpeg")
-FORMATS_FOR = {"quality": ("jpeg",), "compress": ("tiff",)} | dict.fromkeys(
+FORMATS_FOR = {"quality": ("jpeg",), "compress": ("tiff", "dng")} | dict.fromkeys(
     ("color_space", "linear", "max_size", "tone"), _RENDERED
 )
 
@@ -55,11 +56,13 @@ class Estimation:
     model: Path | None = None
     device: str = "auto"
     uncertainty: str = "learned"
+    input_encoding: str = "auto"  # of images that are not raws
 
     def __post_init__(self) -> None:
         _check("method", self.method, METHODS)
         _check("device", self.device, DEVICES)
         _check("uncertainty", self.uncertainty, UNCERTAINTIES)
+        _check("input encoding", self.input_encoding, INPUT_ENCODINGS)
         if self.model and self.method != "model":
             raise NightccError(f"a model file has no use with method {self.method}")
 

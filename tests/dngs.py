@@ -55,11 +55,11 @@ def rationals(code, values, kind="2i"):
     return code, kind, np.size(values), [n for value in np.ravel(values) for n in (round(value * 10000), 10000)]
 
 
-def opcode_list(*opcodes):
+def opcode_list(*opcodes, code=51009, flags=0):
     data = struct.pack(">I", len(opcodes)) + b"".join(
-        struct.pack(">4I", kind, 0x01030000, 0, len(b)) + b for kind, b in opcodes
+        struct.pack(">4I", kind, 0x01030000, flags, len(b)) + b for kind, b in opcodes
     )
-    return 51009, 7, len(data), data
+    return code, 7, len(data), data
 
 
 def gain_map(gains, top, left, shape, pitch=2):
@@ -101,7 +101,7 @@ def write(
         usual += [(50713, "H", 2, (2, 2)), (50714, "H", 4, np.ravel(black).tolist())]
         pixels = values * (white - np.max(black)) + np.array(black)[rows % 2, columns % 2]
     else:
-        usual += [(50714, "H", planes, (black,) * planes)]
+        usual += [(50714, "H", planes, (int(black),) * planes)]
         pixels = values * (white - black) + black
     usual += [(50717, "H", planes, (white,) * planes)]
     usual += [] if matrix is None else [rationals(50721, matrix), (50778, "H", 1, 21)]
@@ -114,7 +114,7 @@ def write(
     data = store(pixels) if store else pixels
     layout = {"photometric": 32803 if planes == 1 else "rgb", "shape": pixels.shape}
     layout |= {"dtype": dtype} if store else {}
-    tifffile.imwrite(path, data, extratags=extra, subfiletype=0, metadata=None, **layout, **options)
+    tifffile.imwrite(path, data, extratags=extra, subfiletype=0, metadata=None, **layout | options)
     if not cfa:
         patch_tag(path, 262, 34892)
     return path

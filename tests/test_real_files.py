@@ -85,14 +85,15 @@ def test_metadata_of_native_files(out):
     )
 
 
-def test_dng_round_trip(out, tmp_path):
+def test_dng_round_trip(model, tmp_path):
     nightcc("correct", RAWS, "-o", tmp_path, "--format", "dng")
     for name in SHAPES:
         with rawpy.imread(str(tmp_path / f"{name}.dng")) as raw:
             theirs = resize(
                 raw.postprocess(use_camera_wb=True, no_auto_bright=True, gamma=(1, 1), output_bps=16), (60, 90)
             )
-        ours = resize(tifffile.imread(out / f"{name}.tif"), (60, 90))
+        look = Look(linear=True, denoise=0, max_size=360)
+        ours = resize(model.correct_file(next(RAWS.glob(f"{name}.*")), look).photo, (60, 90))
         assert degrees(ours + 1, theirs + 1)[ours.max(2) > 600].mean() < 1.5, name
 
 

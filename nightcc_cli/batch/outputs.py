@@ -18,19 +18,23 @@ from nightcc_cli.export.tiff import write_map, write_tiff
 from nightcc_cli.raw.annotations import sidecar_annotations
 from nightcc_cli.settings import Output
 
+_DNG_PREVIEW_SIDE = 1024
+
 
 def _write_photo(file: BinaryIO, correction: Correction, header: Header, output: Output) -> None:
     frame, look = correction.frame, correction.look
     header.metadata = None if output.strip_metadata else frame.metadata
     if output.format == "dng":
-        return write_dng(file, correction.baked(), frame, header)
+        return write_dng(
+            file, correction.baked(), frame, header, output.compress, correction.thumbnail(_DNG_PREVIEW_SIDE)
+        )
     header.icc_profile = icc_profile(look.color_space, look.linear)
     header.is_srgb = look.color_space == "srgb" and not look.linear
     match output.format:
         case "tiff":
             write_tiff(file, correction.picture(), header, output.compress)
         case "jpeg":
-            write_jpeg(file, correction.picture(), header, output.quality)
+            write_jpeg(file, correction.picture(keep_alpha=False), header, output.quality)
         case "png":
             write_png(file, correction.picture(), header)
 

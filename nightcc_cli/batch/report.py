@@ -55,7 +55,10 @@ def thumbnails(correction: Correction, long_side: int = _PHOTO_SIDE) -> tuple[Ar
     look = replace(correction.look, color_space="srgb", bits=8, max_size=long_side)
     if look.linear:  # as a viewer that reads its profile shows it
         look = replace(look, bits=16)
-    pictures = [replace(correction, look=each).photo for each in (replace(look, strength=0, warmth=0), look)]
+    pictures = [
+        replace(correction, look=each).picture(keep_alpha=False).whole()
+        for each in (replace(look, strength=0, warmth=0), look)
+    ]
     before, after = (
         (255 * SRGB_CURVE.encode(p / 65535) + 0.5).astype(np.uint8) if look.linear else p for p in pictures
     )

@@ -18,6 +18,7 @@ from nightcc_cli.containers import xmp
 from nightcc_cli.containers.blob import open_blob
 from nightcc_cli.containers.layout import digest_of, read_layout
 from nightcc_cli.raw.annotations import LISTS, embedded_annotations
+from nightcc_cli.raw.find import is_image_name
 
 _NAMES = tuple(f"nightcc:{name}" for name in ("Source", "Settings", "Summary", "Annotations", "Pixels"))
 _SECOND_NS, _COARSE_NS = 10**9, 10**7  # exFAT keeps times to a hundredth of a second
@@ -55,8 +56,10 @@ def read_stamp(path: Path) -> Stamp | None:
     return None
 
 
-def is_our_dng(path: Path) -> bool:
-    return path.suffix.lower() == ".dng" and bool(read_stamp(path) or read_old_stamp(path))
+def is_ours(path: Path) -> bool:
+    return (path.suffix.lower() == ".dng" or is_image_name(path.name)) and bool(
+        read_stamp(path) or read_old_stamp(path)
+    )
 
 
 def has_its_pixels(path: Path, stamp: Stamp) -> bool:

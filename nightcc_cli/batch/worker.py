@@ -33,7 +33,7 @@ class Worker:
         return self._library.place(job, identity or identify_job(job), settings, lambda: self.read(job).metadata)
 
     def read(self, job: Job) -> Frame:
-        return self.corrector.reader.read(job.source)
+        return self.corrector.read(job.source)
 
     def estimated(self, jobs: Sequence[Job], settings: RunSettings) -> Iterator[tuple[Job, Correction | Outcome]]:
         """Each job, decoded and with its light. Only a GPU gains from holding frames back for a batch."""

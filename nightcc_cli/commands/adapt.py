@@ -22,6 +22,7 @@ def adapt(
     model: Path | None,
     spectra: Path | None,
     materials: Path | None,
+    input_encoding: str,
     **options: Any,
 ) -> None:
     """Fit the model to your own night shots, with picks or with no labels."""
@@ -34,7 +35,7 @@ def adapt(
 
     with training_run("adapting", options) as (run, changes):
         adapting.adapt(
-            Sources(labeled, unlabeled, spectra=spectra, materials=materials),
+            Sources(labeled, unlabeled, spectra=spectra, materials=materials, encoding=input_encoding),
             picks,
             model or shipped_model(),
             changes,

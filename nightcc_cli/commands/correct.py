@@ -17,6 +17,7 @@ from nightcc_cli.commands.options import (
     FILE,
     command_line,
     device_option,
+    encoding_option,
     is_given,
     options_as_given,
     warn_unused,
@@ -147,10 +148,12 @@ def _tell(outcomes: Iterable[Outcome], total: int, as_json: bool, quiet: bool) -
 @click.option(
     "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder to write to."
 )
+@click.option("--images", is_flag=True, help="In folders, take TIFF, PNG, JPEG and EXR files too.")
+@encoding_option
 @click.option("--format", type=click.Choice([*SUFFIXES, *_FORMAT_ALIASES]), default="tiff")
 @click.option("--bits", type=click.Choice([8, 16]), default=16, help="For TIFF and PNG.")
 @click.option("--quality", type=click.IntRange(1, 100), default=Output.quality, help="For JPEG.")
-@click.option("--compress", is_flag=True, help="Compress TIFFs, losslessly.")
+@click.option("--compress", is_flag=True, help="Compress TIFFs and DNGs, losslessly.")
 @click.option("--color-space", type=click.Choice(COLOR_SPACES), default="srgb")
 @click.option("--linear", is_flag=True, help="No curve of any kind.")
 @click.option("--max-size", type=COUNT, metavar="PIXELS", help="Shrink so that the long side is at most this.")
@@ -194,7 +197,7 @@ def _tell(outcomes: Iterable[Outcome], total: int, as_json: bool, quiet: bool) -
 @click.option("--json", "as_json", is_flag=True, envvar="NIGHTCC_CORRECT_JSON", help="One JSON line a file on stdout.")
 @click.option("--quiet", is_flag=True, help="Print only the files that got no photo.")
 def correct(inputs: tuple[str, ...], **options: Any) -> None:
-    """White-balance raw files and folders of them. An input of - reads a list of paths from stdin."""
+    """White-balance raws, images and folders of them. An input of - reads a list of paths from stdin."""
     started, settings = time.monotonic(), _settings(options)
     scheduler, is_dry = options["scheduler"], options["dry_run"]
     paths = [path for name in inputs for path in (_listed(sys.stdin.buffer) if name == "-" else [Path(name)])]
@@ -213,7 +216,7 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
         from nightcc_cli.batch.report import Rerun, report_path
         from nightcc_cli.runtime import machine
 
-        jobs, picks = plan(paths, settings), str(options["picks"] or "picks.csv")
+        jobs, picks = plan(paths, settings, options["images"]), str(options["picks"] or "picks.csv")
         rerun = Rerun(_command_with_picks(paths, picks) if settings.report else "", picks)
         raws = [job for job in jobs if not job.passed_over]
         if options["picks"]:

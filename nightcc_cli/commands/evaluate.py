@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from nightcc_cli.commands.options import FILE, FOLDER, device_option, warn_unused
+from nightcc_cli.commands.options import FILE, FOLDER, device_option, encoding_option, warn_unused
 from nightcc_cli.commands.terminal import printable, progress_bar, say
 from nightcc_cli.settings import CLASSICAL_METHODS, METHODS, Estimation
 
@@ -16,8 +16,11 @@ from nightcc_cli.settings import CLASSICAL_METHODS, METHODS, Estimation
 )
 @click.option("--method", type=click.Choice(METHODS), multiple=True, help="Judge only these. May be repeated.")
 @device_option
+@encoding_option
 @click.option("--json", "as_json", is_flag=True, envvar="NIGHTCC_EVALUATE_JSON", help="Print one JSON object.")
-def evaluate(folder: Path, model: tuple[Path, ...], method: tuple[str, ...], device: str, as_json: bool) -> None:
+def evaluate(
+    folder: Path, model: tuple[Path, ...], method: tuple[str, ...], device: str, input_encoding: str, as_json: bool
+) -> None:
     """Print angular errors on a labelled folder, for models and classical methods."""
     wanted = {str(path): Estimation(model=path, device=device) for path in model}
     if not model and (not method or "model" in method):
@@ -33,7 +36,7 @@ def evaluate(folder: Path, model: tuple[Path, ...], method: tuple[str, ...], dev
     for estimator in estimators.values():
         estimator.load()
     with progress_bar("evaluating") as progress:
-        table, failures = metrics.evaluate(folder, estimators, say, progress)
+        table, failures = metrics.evaluate(folder, estimators, say, progress, input_encoding)
     if as_json:
         click.echo(json.dumps(table))
     else:

@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from nightcc_cli.commands.terminal import progress_bar, say
-from nightcc_cli.settings import DEVICES
+from nightcc_cli.settings import DEVICES, INPUT_ENCODINGS
 
 if TYPE_CHECKING:
     from nightcc_cli.training.loop import Run
@@ -24,6 +24,12 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
 
 device_option = click.option("--device", type=click.Choice(DEVICES), default="auto", help="Where the network runs.")
+encoding_option = click.option(
+    "--input-encoding",
+    type=click.Choice(INPUT_ENCODINGS),
+    default="auto",
+    help="Of images. auto follows the profile, or else takes integers for sRGB and floats for linear.",
+)
 
 
 def command_line(words: list[str]) -> str:
@@ -73,6 +79,7 @@ def run_options(command: Command) -> Command:
         click.option("--validate-every", type=COUNT, help="Steps between validations."),
         click.option("--cache", type=click.Path(file_okay=False, path_type=Path), help="Keep decoded previews here."),
         device_option,
+        encoding_option,
         click.option("--resume", is_flag=True, help="Continue an interrupted run."),
         click.option("--overwrite", is_flag=True, help="Replace an existing model or unfinished run."),
     ]

@@ -28,6 +28,7 @@ def train(
     materials: Path | None,
     init: Path | None,
     preset: str,
+    input_encoding: str,
     **options: Any,
 ) -> None:
     """Train a model on labelled shots."""
@@ -43,6 +44,6 @@ def train(
         say("note: with --init, --preset chooses only the schedule; the network is that model's")
     if init and preset == "compact":
         recipe = replace(recipe, learning_rate=recipe.learning_rate / FINE_TUNING_SLOWDOWN)
-    sources = training.Sources(labeled, unlabeled, validation, labeled_fraction, spectra, materials)
+    sources = training.Sources(labeled, unlabeled, validation, labeled_fraction, spectra, materials, input_encoding)
     with training_run("training", options) as (run, changes):
         training.train(sources, init or architecture, replace(recipe, **changes), run)

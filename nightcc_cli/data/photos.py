@@ -36,7 +36,7 @@ class Photo:
 def _cached_image(shot: Shot, reader: RawReader, size: int, cache: Path) -> tuple[Array, Array]:
     """The picture in reference RGB, and the matrix that took it there. It is larger than `size` to allow crops."""
     stat = shot.path.stat()
-    key = repr((_CACHE_FORMAT, os.fsencode(shot.path.resolve()), stat.st_size, stat.st_mtime_ns, size))
+    key = repr((_CACHE_FORMAT, os.fsencode(shot.path.resolve()), stat.st_size, stat.st_mtime_ns, size, shot.encoding))
     path = cache / f"{xxhash.xxh3_128_hexdigest(key.encode())}.npy"
     if not path.exists():
         preview = read_preview(shot, reader)

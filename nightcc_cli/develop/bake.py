@@ -30,6 +30,7 @@ class Baked:
     picture: Picture  # a Bayer mosaic or else linear RGB, from `black_level` to WHITE
     neutral_rgb: Array
     baseline_ev: float
+    white_level: int = WHITE
 
 
 def black_level(mosaic: bool) -> int:
@@ -90,17 +91,23 @@ def _bake_rgb(scales: Array, black: int, fields: tuple[Field, Field], ring: Arra
 
 def bake(frame: Frame, preview: Preview, gains: Gains, look: Look) -> Baked:
     """Relight the frame so that its dominant light falls everywhere. What was clipped stays at white."""
-    black = black_level(frame.is_bayer)
+    is_mosaic = frame.is_bayer and not frame.warp
+    black = black_level(is_mosaic)
     neutral_rgb = _editable(1 / gains.dominant, frame.camera.daylight_rgb)
     dominant = (gains.dominant[1] / neutral_rgb).astype(np.float32)
-    stages, ring_gains = sensor_stages(frame, gains.dominant, Look.denoise if frame.is_bayer else look.denoise)
-    fields = gain_fields(frame, preview, gains, ring_gains, dominant)
-    if frame.is_bayer:
+    stages, ring_gains = sensor_stages(frame, gains.dominant, Look.denoise if is_mosaic else look.denoise)
+    # Some editors ignore BaselineExposure. So less exposure goes in the values, and more in a lower white level.
+    added_ev = exposure_ev(frame, preview, look) - frame.baseline_ev
+    fields = gain_fields(frame, preview, gains, ring_gains, dominant * np.float32(2 ** max(-added_ev, 0)))
+    if is_mosaic:
         levels = np.array([frame.black, 1 / (frame.span * frame.clip)], np.float32)
         write = partial(_bake_mosaic, frame.data, levels, np.asarray(frame.pattern), black, fields)
-        baked = picture(stages if fields[1].grid.any() else [], frame.data.shape, frame.data.dtype, write)
+        baked = picture(stages if fields[1].grid.any() else [], frame.data.shape, np.dtype(np.uint16), write)
     else:
         write = partial(_bake_rgb, 1 / (ring_gains * np.float32(frame.clip)), black, fields)
-        baked = picture(stages, (*frame.data.shape[:2], 3), frame.data.dtype, write)
+        baked = picture(stages, (*frame.data.shape[:2], 3), np.dtype(np.uint16), write)
     # Converters scale their smallest gain to 1, which ours need not be.
-    return Baked(baked, neutral_rgb, exposure_ev(frame, preview, look) + float(np.log2(frame.clip * dominant.min())))
+    baseline_ev = frame.baseline_ev + float(np.log2(frame.clip * dominant.min()))
+    if frame.gain_table and look.exposure != "auto":  # all that can be passed on of it is its gain in the shadows
+        baseline_ev += frame.gain_table.shadow_ev
+    return Baked(baked, neutral_rgb, baseline_ev, black + round((WHITE - black) / 2 ** max(added_ev, 0)))

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from nightcc_cli.develop.fields import Field, field, read_row
+from nightcc_cli.develop.gain_table import gain_table_stages
 from nightcc_cli.develop.gains import Gains
 from nightcc_cli.develop.highlights import Highlights, find_highlights, rebuild_row, rim_stages
 from nightcc_cli.develop.rows import BLOCK_ROWS, Stage
@@ -26,7 +27,8 @@ def gain_fields(frame: Frame, preview: Preview, gains: Gains, ring_gains: Array,
         shape = max(grid.shape, frame.shading.shape, key=lambda s: s[0] * s[1])
         return resize(grid, shape) * resize(frame.shading, shape) / unit
 
-    matte = NO_SKY if gains.sky is None else sky_matte(gains.sky, preview, shaded(gains.for_sky), ring_gains)
+    to_ring = ring_gains / (np.ones((1, 1, 3), np.float32) if frame.shading is None else frame.shading)
+    matte = NO_SKY if gains.sky is None else sky_matte(gains.sky, preview, shaded(gains.for_sky), to_ring)
     return field(shaded(gains.local), frame.data.shape), field(matte, frame.data.shape)
 
 
@@ -47,4 +49,9 @@ def balance_stages(frame: Frame, preview: Preview, gains: Gains, look: Look) -> 
     stages, ring_gains = sensor_stages(frame, gains.dominant, look.denoise)
     highlights = find_highlights(frame, preview, gains.local, ring_gains)
     fields = gain_fields(frame, preview, gains, ring_gains, ring_gains.astype(np.float32))
-    return [*stages, Stage(partial(_balance, *fields, highlights)), *rim_stages(highlights)]
+    return [
+        *stages,
+        Stage(partial(_balance, *fields, highlights)),
+        *([] if frame.sensor == "image" else rim_stages(highlights)),
+        *gain_table_stages(frame, look),
+    ]

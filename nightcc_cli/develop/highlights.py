@@ -13,7 +13,8 @@ from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize
 from nightcc_cli.runtime.kernels import inner, kernel
 
 _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1e-6)
-_RAMP_START, _RAMP_SLOPE = np.float32(0.88), np.float32(1 / 0.1)  # fully clipped from 0.98
+# From where a value may be clipped, to where it surely is. A sensor bends before it saturates, and an image does not.
+_SENSOR_RAMP, _IMAGE_RAMP = (0.88, 0.98), (0.99, 0.999)
 _GRID, _SIGMAS = 128, (0.8, 3, 12)
 _GLOW_FROM, _TRUST = 0.15, 2e-4  # only what is this near to clipping tells a lamp's colour
 # Two channels of a glow that are closer than this say little of the third; the paler the glow, the less.
@@ -27,6 +28,7 @@ class Highlights(NamedTuple):
     cells: Array  # h x w: whether to look there at all
     glow_rgb: Array  # h x w x 3: the balanced colour of the brightest unclipped things nearby
     limits: Array  # where each channel clips, in the ring's units
+    ramp: tuple[np.float32, np.float32]
     clipped: Array  # _MASK_ROWS x (W + 2 _RIM): 1 where two channels were
     height: int
 
@@ -34,11 +36,13 @@ class Highlights(NamedTuple):
 def find_highlights(frame: Frame, preview: Preview, gains: Array, ring_gains: Array) -> Highlights:
     """`gains` are h x w x 3 at any size. Where no glow shows a lamp's colour, it is taken to be white."""
     cells, glow_rgb = ~preview.usable & (channel_max(preview.camera_rgb) > 0), np.ones((1, 1, 3), np.float32)
+    cells &= frame.sensor != "monochrome"
+    start, end = _IMAGE_RAMP if frame.sensor == "image" else _SENSOR_RAMP
     if cells.any():
         shape = fit_within(cells.shape, _GRID)
         camera_rgb = preview.camera_rgb / frame.clip
-        camera_rgb = camera_rgb if frame.shading is None else camera_rgb / resize(frame.shading, cells.shape)
-        weight = np.square((channel_max(camera_rgb) - _GLOW_FROM).clip(0)) * ~dilated(cells, 1)
+        stored = camera_rgb if frame.shading is None else camera_rgb / resize(frame.shading, cells.shape)
+        weight = np.square((channel_max(stored) - _GLOW_FROM).clip(0)) * ~dilated(cells, 1)
         glow_rgb, weight = resize(camera_rgb * weight[..., None], shape), resize(weight, shape)
         glow_rgb = glow_rgb.clip(0) * resize(gains, shape)
         glow_rgb = nearby_mean(glow_rgb / (channel_max(glow_rgb)[..., None] + 1e-12), weight, _SIGMAS, 1, _TRUST)
@@ -47,14 +51,15 @@ def find_highlights(frame: Frame, preview: Preview, gains: Array, ring_gains: Ar
         np.ascontiguousarray(cells),
         np.ascontiguousarray(glow_rgb, np.float32),
         ring_gains * np.float32(frame.clip),
+        (np.float32(start), np.float32(1 / (end - start))),
         np.zeros((_MASK_ROWS, frame.data.shape[1] + 2 * _RIM), np.uint8),
         len(frame.data),
     )
 
 
 @inner
-def _clipped_share(value: np.float32) -> np.float32:
-    return min(max((value - _RAMP_START) * _RAMP_SLOPE, _ZERO), _ONE)
+def _clipped_share(value: np.float32, ramp: tuple[np.float32, np.float32]) -> np.float32:
+    return min(max((value - ramp[0]) * ramp[1], _ZERO), _ONE)
 
 
 @inner
@@ -74,7 +79,7 @@ def _implied(a: np.float32, b: np.float32, glow: np.float32, glow_a: np.float32,
 @inner
 def rebuild_row(highlights: Highlights, y: int, rgb: Array, gains: Array) -> None:
     """For a row that has had its `gains`. A clipped channel was at least as bright as it reads, so it only rises."""
-    cells, grid, limits, clipped, height = highlights
+    cells, grid, limits, ramp, clipped, height = highlights
     width, flags, mask = gains.shape[1], cells[y * len(cells) // height], clipped[y % _MASK_ROWS]
     down = between(y, height, len(grid))
     for x in range(len(mask)):
@@ -85,9 +90,9 @@ def rebuild_row(highlights: Highlights, y: int, rgb: Array, gains: Array) -> Non
         for x in range(cell * width // len(flags), (cell + 1) * width // len(flags)):
             lr, lg, lb = limits[0] * gains[0, x], limits[1] * gains[1, x], limits[2] * gains[2, x]
             r, g, b = min(rgb[0, x], lr), min(rgb[1, x], lg), min(rgb[2, x], lb)
-            if r < _RAMP_START * lr and g < _RAMP_START * lg and b < _RAMP_START * lb:
+            if r < ramp[0] * lr and g < ramp[0] * lg and b < ramp[0] * lb:
                 continue
-            tr, tg, tb = _clipped_share(r / lr), _clipped_share(g / lg), _clipped_share(b / lb)
+            tr, tg, tb = _clipped_share(r / lr, ramp), _clipped_share(g / lg, ramp), _clipped_share(b / lb, ramp)
             mask[x + _RIM], blown = max(min(tr, tg), min(tg, tb), min(tb, tr)) == _ONE, min(tr, tg, tb)
             white = max(r, g, b, _ONE)
             if blown < _ONE:
@@ -107,7 +112,7 @@ def rebuild_row(highlights: Highlights, y: int, rgb: Array, gains: Array) -> Non
 @kernel
 def _clear_rims(highlights: Highlights, ring: Array, top: int) -> None:
     """A pixel near the edge of a clipped area keeps its brightness, and takes the colour of the brightest around it."""
-    cells, _, _, clipped, height = highlights
+    cells, _, _, _, clipped, height = highlights
     width = clipped.shape[1] - 2 * _RIM
     counts = np.empty(clipped.shape[1], np.uint8)
     for y in range(max(top - _RIM, 0), min(top - _RIM + BLOCK_ROWS, height)):

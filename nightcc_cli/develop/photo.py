@@ -1,5 +1,6 @@
 """The fused pass: a frame and its light become bands of output pixels."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,8 @@ from nightcc_cli.runtime.arrays import Array, fit_within
 from nightcc_cli.runtime.kernels import kernel
 from nightcc_cli.settings import Look
 
+_MAX_HDR_PEAK = 16
+
 
 @kernel
 def _write_block(tone: Tone, table: Array, ring: Array, top: int, out: Array) -> None:
@@ -30,7 +33,9 @@ def _write_block(tone: Tone, table: Array, ring: Array, top: int, out: Array) ->
 
 def develop(frame: Frame, preview: Preview, gains: Gains, look: Look) -> Picture:
     stages, space = balance_stages(frame, preview, gains, look), OUTPUT_SPACES[look.color_space]
-    tone = tone_for(frame.camera.balanced_to(space), 2 ** exposure_ev(frame, preview, look), look)
+    look = replace(look, tone="neutral") if frame.has_curve else look
+    peak = min(max(frame.clip, 1), _MAX_HDR_PEAK) if frame.data.dtype.kind == "f" else 1
+    tone = tone_for(frame.camera.balanced_to(space), 2 ** exposure_ev(frame, preview, look), peak, look)
     table = code_table(LINEAR if look.linear else space.curve, look.bits)
     shape = fit_within(frame.shape, look.max_size or max(frame.shape))
     if shape != frame.data.shape[:2]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.runtime.arrays import Array, resize
 
 BLOCK_ROWS = 16
 BAND_ROWS = 8 * BLOCK_ROWS
@@ -35,6 +35,12 @@ class Picture:
         for number, band in enumerate(self.bands):
             pixels[number * BAND_ROWS : number * BAND_ROWS + len(band)] = band
         return pixels
+
+    def with_alpha(self, alpha: Array) -> "Picture":
+        """`alpha` is from 0 to 1, at any size."""
+        codes = (resize(alpha, self.shape) * np.iinfo(self.dtype.name).max + 0.5).astype(self.dtype)
+        bands = (np.dstack([band, codes[n * BAND_ROWS :][: len(band)]]) for n, band in enumerate(self.bands))
+        return Picture((*self.shape[:2], 4), self.dtype, bands)
 
 
 def whole_blocks(count: int) -> int:

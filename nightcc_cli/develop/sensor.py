@@ -7,6 +7,7 @@ import numpy as np
 from nightcc_cli.develop.bayer import bayer_stage
 from nightcc_cli.develop.denoise import denoise_stages
 from nightcc_cli.develop.rows import BLOCK_ROWS, Stage
+from nightcc_cli.develop.warp import warp_stages
 from nightcc_cli.develop.xtrans import xtrans_stage
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.noise import measure_noise
@@ -29,6 +30,8 @@ def _take_rgb(data: Array, offsets: Array, scales: Array, ring: Array, top: int)
 def sensor_stages(frame: Frame, dominant_gains: Array, denoise: float) -> tuple[list[Stage], Array]:
     """The stages, and the gains by which their rows differ from camera RGB."""
     noise = measure_noise(frame)
+    if frame.shading is not None:
+        dominant_gains = dominant_gains * frame.shading.mean((0, 1))
     max_gain = np.interp(noise.shot, _CLEAN_AND_NOISY_SHOT, _MAX_ROUGH_GAINS)
     rough = np.clip(dominant_gains / dominant_gains[1], _MIN_ROUGH_GAIN, max_gain).astype(np.float32)
     scales = (rough if frame.pattern is None else rough[frame.pattern]) / frame.span
@@ -37,4 +40,4 @@ def sensor_stages(frame: Frame, dominant_gains: Array, denoise: float) -> tuple[
         source = Stage(partial(_take_rgb, frame.data.reshape(len(frame.data), -1), offsets, scales))
     else:
         source = (bayer_stage if frame.is_bayer else xtrans_stage)(frame.data, frame.pattern, offsets, scales)
-    return [source, *denoise_stages(frame, noise, dominant_gains, rough, denoise)], rough
+    return [source, *denoise_stages(frame, noise, dominant_gains, rough, denoise), *warp_stages(frame)], rough

@@ -83,12 +83,12 @@ def _grown(rgb: Array, chance: Array) -> Array:
     return np.maximum(chance, (3 * reach).clip(max=1))
 
 
-def sky_matte(sky: Array, preview: Preview, sky_gains: Array, ring_gains: Array) -> Array:
-    """h x w x 10, for `keep_sky`. `sky_gains` are h x w x 3 at any size, for camera RGB."""
+def sky_matte(sky: Array, preview: Preview, sky_gains: Array, to_ring: Array) -> Array:
+    """h x w x 10, for `keep_sky`. The gains, and those from the preview to the ring, are h x w x 3 at any size."""
     if sky_share(sky).max() < 0.5:
         return NO_SKY
     shape = fit_within(preview.usable.shape, _GRID)
-    rgb, chance = resize(preview.camera_rgb, shape).clip(0) * ring_gains, resize(sky[..., 0], shape)
+    rgb, chance = resize(preview.camera_rgb, shape).clip(0) * resize(to_ring, shape), resize(sky[..., 0], shape)
     level = rgb.sum(2, keepdims=True) + _TINY
     rgb *= np.minimum(1, _MAX_OVER_SKY * np.median(level[chance >= chance.max() / 2]) / level)
     chance = _grown(rgb, chance)

@@ -27,9 +27,10 @@ class Tone(NamedTuple):
     is_linear: bool
 
 
-def tone_for(matrix: Array, exposure: float, look: Look) -> Tone:
+def tone_for(matrix: Array, exposure: float, peak: float, look: Look) -> Tone:
+    """`peak` is the level, before exposure, that should only just reach white."""
     black_gain, top_gain, knee = _CURVES[look.tone]
-    white = max(exposure, 1)
+    white = max(exposure * peak, 1)
     white *= (black_gain * float(_HALFWAY) + top_gain * white) / (float(_HALFWAY) + white)
     curve = np.array([black_gain, top_gain, knee, white], np.float32)
     return Tone(

@@ -37,10 +37,14 @@ def mask_weights(truth: Array) -> Array:
 
 
 def evaluate(
-    folder: Path, estimators: dict[str, Estimator], say: Callable[[str], None], progress: Callable[[int, int], None]
+    folder: Path,
+    estimators: dict[str, Estimator],
+    say: Callable[[str], None],
+    progress: Callable[[int, int], None],
+    encoding: str = "auto",
 ) -> tuple[dict[str, dict[str, float]], int]:
     """Statistics for each estimator, and how many shots failed. A set with a test split is judged on that."""
-    shots = find_shots(folder, labelled=True)
+    shots = find_shots(folder, True, encoding)
     shots = [shot for shot in shots if shot.split == "test"] or shots
 
     def measure(shot: Shot, reader: RawReader) -> list[float]:

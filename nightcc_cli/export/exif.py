@@ -27,9 +27,9 @@ _TYPES: dict[int, dict[int, int]] = {
 
 
 def _directory(values: dict[int, Any], group: int) -> ImageFileDirectory_v2:
-    directory = ImageFileDirectory_v2(prefix=b"II", group=group)
+    directory = ImageFileDirectory_v2(prefix=b"II", group=group if group in _TYPES else None)
     for tag, value in values.items():
-        if tag in _TYPES[group]:
+        if tag in _TYPES.get(group, ()):
             directory.tagtype[tag] = _TYPES[group][tag]
         elif isinstance(value, bytes) and tag not in _BYTE_TAGS:
             directory.tagtype[tag] = ASCII
@@ -68,21 +68,30 @@ def exif_block(metadata: Metadata, directories: Directories) -> bytes:
     return block.getvalue()
 
 
+def placeholder(pointer: int) -> TiffTag:
+    """tifffile will not write directory pointers, so each is held by the unused code just below."""
+    return pointer - 1, LONG, 1, 0, True
+
+
 def tiff_tags(metadata: Metadata | None, directories: Directories) -> list[TiffTag]:
-    """Tags for tifffile. It will not write directory pointers, so each is held by the unused code just below."""
+    """Tags for tifffile."""
     if metadata is None:
         return []
     tags: list[TiffTag] = [(code, ASCII, 0, text, True) for code, text in metadata.main.items()]
-    tags += [(group - 1, LONG, 1, 0, True) for group in directories]
+    tags += map(placeholder, directories)
     return [*tags, (Base.Orientation, SHORT, 1, 1, True)]
 
 
+def append_directory(file: BinaryIO, pointer: int, values: dict[int, Any]) -> None:
+    """To a little-endian TIFF that has its placeholder."""
+    end = file.seek(0, io.SEEK_END)
+    start = end + file.write(bytes(end % 2))
+    file.write(_directory(values, pointer).tobytes(start))
+    file.seek(0)
+    file.seek(file.read(1024).index(struct.pack("<2H2I", pointer - 1, LONG, 1, 0)))
+    file.write(struct.pack("<2H2I", pointer, LONG, 1, start))
+
+
 def append_directories(file: BinaryIO, directories: Directories) -> None:
-    """Finish a little-endian TIFF written with `tiff_tags`."""
-    for group, values in directories.items():
-        end = file.seek(0, io.SEEK_END)
-        start = end + file.write(bytes(end % 2))
-        file.write(_directory(values, group).tobytes(start))
-        file.seek(0)
-        file.seek(file.read(1024).index(struct.pack("<2H2I", group - 1, LONG, 1, 0)))
-        file.write(struct.pack("<2H2I", group, LONG, 1, start))
+    for pointer, values in directories.items():
+        append_directory(file, pointer, values)

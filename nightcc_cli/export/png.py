@@ -13,7 +13,7 @@ from nightcc_cli.export.exif import exif_block, sub_directories
 from nightcc_cli.export.header import UNKNOWN_DIGEST, Header
 from nightcc_cli.runtime.arrays import Array
 
-_SUB_FILTER = 1
+_SUB_FILTER, _RGB, _RGBA = 1, 2, 6
 
 
 def _chunk(file: BinaryIO, kind: bytes, data: bytes) -> None:
@@ -24,7 +24,7 @@ def _chunk(file: BinaryIO, kind: bytes, data: bytes) -> None:
 
 def _filtered(band: Array) -> Array:
     """Each row as its filter type, then its big-endian bytes less those of the pixel to the left."""
-    rows, step = band.astype(band.dtype.newbyteorder(">")).view(np.uint8).reshape(len(band), -1), 3 * band.itemsize
+    rows, step = band.astype(band.dtype.newbyteorder(">")).view(np.uint8).reshape(len(band), -1), band[0, 0].nbytes
     out = np.empty((len(rows), rows.shape[1] + 1), np.uint8)
     out[:, 0], out[:, 1 : step + 1] = _SUB_FILTER, rows[:, :step]
     np.subtract(rows[:, step:], rows[:, :-step], out=out[:, step + 1 :])
@@ -39,8 +39,9 @@ def _compressed(picture: Picture) -> Iterator[bytes]:
 
 
 def write_png(file: BinaryIO, picture: Picture, header: Header) -> None:
+    kind = _RGBA if picture.shape[2] == 4 else _RGB
     file.write(PNG_SIGNATURE)
-    _chunk(file, b"IHDR", struct.pack(">2I2B3x", picture.shape[1], picture.shape[0], 8 * picture.dtype.itemsize, 2))
+    _chunk(file, b"IHDR", struct.pack(">2I2B3x", picture.shape[1], picture.shape[0], 8 * picture.dtype.itemsize, kind))
     if header.icc_profile:
         _chunk(file, b"iCCP", b"ICC profile\0\0" + isal_zlib.compress(header.icc_profile))
     if header.metadata:

@@ -1,6 +1,6 @@
 """TIFF photos and maps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -17,21 +17,21 @@ from nightcc_cli.runtime.arrays import Array
 from nightcc_cli.settings import SOFTWARE
 
 
-def _deflated(band: Array) -> bytes:
+def _deflated(band: Array) -> list[bytes]:
     differences = band.copy()
     np.subtract(band[:, 1:], band[:, :-1], out=differences[:, 1:])
-    return isal_zlib.compress(differences.data.cast("B"), 1)
+    return [isal_zlib.compress(differences.data.cast("B"), 1)]
 
 
 def write_bands(
     file: BinaryIO,
     picture: Picture,
     header: Header,
-    compress: bool = False,
+    encode: Callable[[Array], Iterable[bytes]] | None = None,
     tags: list[TiffTag] | None = None,
     **options: Any,
 ) -> None:
-    """Stream a picture into a TIFF container. `options` go to tifffile."""
+    """Stream a picture into a TIFF container. `encode` compresses a band to a strip or to tiles, and `options` go to tifffile."""
     digest, exif = new_digest(), sub_directories(header.metadata, header.is_srgb)
     tags = [*(tags or ()), *tiff_tags(header.metadata, exif)]
     if header.xmp:
@@ -41,11 +41,12 @@ def write_bands(
 
     def strips() -> Iterator[Any]:
         for band in picture.bands:
-            digest.update(strip := _deflated(band) if compress else band.data.cast("B"))
-            yield strip
+            for strip in encode(band) if encode else [band.data.cast("B")]:
+                digest.update(strip)
+                yield strip
 
-    if compress:
-        tifffile.imwrite(file, strips(), compression="zlib", predictor=True, **options)
+    if encode:
+        tifffile.imwrite(file, strips(), compression="zlib", **options)
     else:
         place = tifffile.imwrite(file, None, returnoffset=True, **options)
         assert place
@@ -58,7 +59,8 @@ def write_bands(
 
 
 def write_tiff(file: BinaryIO, picture: Picture, header: Header, compress: bool) -> None:
-    write_bands(file, picture, header, compress, photometric="rgb")
+    options: dict[str, Any] = {"extrasamples": ["unassalpha"] * (picture.shape[2] - 3), "predictor": compress or None}
+    write_bands(file, picture, header, _deflated if compress else None, photometric="rgb", **options)
 
 
 def write_map(file: BinaryIO, values: Array, header: Header, description: str) -> None:

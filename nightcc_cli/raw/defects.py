@@ -53,7 +53,7 @@ def _sorted_peers(data: Array, black: Array, offsets: Array, y: int, x: int, pee
 
 @inner
 def _mend(data: Array, black: Array, offsets: Array, noise: tuple[float, ...], y: int, x: int, peers: Array) -> None:
-    (shot, read, min_step), period = noise, len(black)
+    (shot, read, min_step, rounding), period = noise, len(black)
     count = _sorted_peers(data, black, offsets, y, x, peers)
     level, usual = data[y, x] - black[y % period, x % period], (peers[(count - 1) // 2] + peers[count // 2]) / 2
     sigma, sign = np.sqrt(shot * max(usual, 0.0) + read), 1.0 if level > usual else -1.0
@@ -71,7 +71,7 @@ def _mend(data: Array, black: Array, offsets: Array, noise: tuple[float, ...], y
     spill = max(total / 4, largest / 2 - 1.5 * sigma)
     # There are no dark stars to protect.
     if spill < (min(_MAX_SPILL * rise, _STAR_SPILL * rise - _SPILL_SIGMAS * sigma) if sign > 0 else _STAR_SPILL * rise):
-        data[y, x] = max(usual + black[y % period, x % period] + 0.5, 0.0)
+        data[y, x] = max(usual + black[y % period, x % period] + rounding, 0.0)
 
 
 @kernel
@@ -108,5 +108,6 @@ def mend_sites(frame: Frame) -> None:
     assert frame.pattern is not None
     noise, span = measure_noise(frame), float(frame.span.min())
     offsets = _peer_offsets(tuple(map(tuple, frame.pattern.tolist())))
-    in_counts = noise.shot * span, noise.read * span**2, max(_MIN_STEP * span, 2.0)
+    rounding = 0.0 if frame.data.dtype.kind == "f" else 0.5
+    in_counts = noise.shot * span, noise.read * span**2, max(_MIN_STEP * span, 4 * rounding), rounding
     _mend_all(frame.data, np.ascontiguousarray(frame.black, float), offsets, in_counts)

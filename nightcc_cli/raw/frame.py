@@ -15,7 +15,7 @@ from nightcc_cli.errors import NightccError
 from nightcc_cli.runtime.arrays import Array
 
 MAX_PIXELS = 250_000_000
-NOISE_FLOOR = 1024  # the black level of values that we put in 16 bits, which leaves room for noise below it
+Calibrations = list[tuple[int, Array]]  # EXIF's code for a light source, and the matrix from XYZ under it
 
 
 @dataclass
@@ -45,10 +45,42 @@ class Metadata:
 
 
 @dataclass
+class Warp:
+    """A lens's distortion, as DNG's WarpRectilinear gives it but in the frame's own pixels."""
+
+    centre: Array  # row and column
+    radius: float
+    radial: Array  # 3 x 4: for each plane, the factors of r, r ** 3, r ** 5 and r ** 7
+    tangential: Array  # 3 x 2: down and across
+
+    def sources(self, places: Array, plane: int = 1) -> Array:
+        """Where in the data each of these rows and columns (2 x h x w) is to be found."""
+        centre, tangential = self.centre[:, None, None], self.tangential[plane][:, None, None]
+        offsets = (places - centre) / self.radius
+        squared = np.square(offsets).sum(0)
+        scale = np.polyval(self.radial[plane, ::-1], squared) + 2 * (tangential * offsets).sum(0)
+        return centre + self.radius * (scale * offsets + tangential * squared)
+
+
+@dataclass
+class GainTable:
+    """DNG's ProfileGainTableMap."""
+
+    gains: Array  # rows x columns x levels
+    to_cells: Array  # 2 x 3: from (row, column, 1) in the frame
+    weights: Array  # of R, G, B, their least and their greatest in the level
+    gamma: float
+
+    @property
+    def shadow_ev(self) -> float:
+        return float(np.log2(self.gains[..., 0].mean() + 1e-3))
+
+
+@dataclass
 class Frame:
     """`(data - black) / span` is camera RGB with white at 1."""
 
-    data: Array  # uint16: an H x W mosaic, or H x W x 3
+    data: Array  # uint16 or float32: an H x W mosaic, or H x W x 3
     black: Array  # as `pattern` for a mosaic, else 3
     span: Array  # likewise
     camera: Camera
@@ -60,6 +92,20 @@ class Frame:
     pixel_aspect: float = 1.0  # width over height
     sensor: str = "Bayer"
     metadata: Metadata = field(default_factory=Metadata)
+    warp: Warp | None = None  # `shading` and the preview are of the picture once this is undone
+    gain_table: GainTable | None = None
+    calibrations: Calibrations = field(default_factory=list)  # a DNG's, to pass on to ours
+    has_curve: bool = False  # an image that has been given its tone already
+    alpha: Array | None = None  # H x W, from 0 to 1
+    unique_model: bytes = b""  # as `calibrations`
+
+    def mean_rgb(self) -> Array:
+        if self.pattern is None:
+            return (self.data[::5, ::5].mean((0, 1)) - self.black) / self.span
+        step = 5 * len(self.pattern)
+        means = [self.data[y::step, x::step].mean() for y, x in np.ndindex(self.pattern.shape)]
+        sites = (np.reshape(means, self.pattern.shape) - self.black) / self.span
+        return np.array([sites[self.pattern == colour].mean() for colour in range(3)])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -73,6 +119,8 @@ class Frame:
 
     @property
     def space_name(self) -> str:
+        if self.sensor == "image":
+            return "the image's own linear RGB"
         return "linear sRGB" if self.sensor in ("four-colour", "monochrome") else "camera RGB"
 
 
@@ -82,7 +130,6 @@ def check_size(height: int, width: int) -> None:
 
 
 def frame_from_linear(camera_rgb: Array, camera: Camera, **fields: Any) -> Frame:
-    """Wrap H x W x 3 values with white at 1, keeping a little room for noise below black."""
-    black, span = np.full(3, float(NOISE_FLOOR)), np.full(3, 65535.0 - NOISE_FLOOR)
-    data = np.clip(camera_rgb * np.float32(span[0]) + np.float32(black[0] + 0.5), 0, 65535).astype(np.uint16, order="C")
-    return Frame(data, black, span, camera, sensor="linear", **fields)
+    """Wrap H x W x 3 values with white at 1."""
+    data = np.ascontiguousarray(camera_rgb, np.float32)
+    return Frame(data, np.zeros(3), np.ones(3), camera, sensor="linear", **fields)

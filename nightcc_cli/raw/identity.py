@@ -10,6 +10,7 @@ from nightcc_cli.containers.layout import digest_of, new_digest, read_layout
 from nightcc_cli.errors import NightccError
 
 MAX_BYTES = 2 << 30
+_BASELINE_EXPOSURE_OFFSET, _DEFAULT_USER_CROP = 51109, 51125
 # Orientation, and a DNG's levels, crop, matrices, balance, exposure and opcodes.
 _RENDERING_TAGS = (
     Base.Orientation,
@@ -17,6 +18,8 @@ _RENDERING_TAGS = (
     Base.ActiveArea,
     *range(Base.OpcodeList1, Base.OpcodeList2 + 1),
     Base.OpcodeList3,
+    _BASELINE_EXPOSURE_OFFSET,
+    _DEFAULT_USER_CROP,
 )
 
 

@@ -14,6 +14,7 @@ _MIN_CLIPPING = 0.7  # of white: no sensor saturates lower
 _PILE_WIDTH, _SLOPE_WIDTH = 1 / 500, 1 / 20  # of white: how ragged clipping is, and how far down to compare it with
 # A pile has enough samples, stands this many times over the slope below it, and has almost nothing above it.
 _MIN_PILE, _OVER_SLOPE, _OVER_ABOVE = 8, 4, 20
+_HDR_PILE_SHARE, _HDR_ROOM = 1e-4, 1.2
 
 
 def black_levels(raw: rawpy.RawPy, cropped: Array) -> Array:
@@ -44,8 +45,17 @@ def white_levels(raw: rawpy.RawPy, black: Array) -> Array:
     return np.where((stated <= nominal) & (stated - black > _MIN_STATED_SPAN * (nominal - black)), stated, nominal)
 
 
-def clipping_share(cropped: Array, black: float, white: float) -> float:
-    """Where values pile up short of white, as a share of it, or 1. It steers highlights and never brightness."""
+def clipping_share(cropped: Array, black: float, white: float, is_hdr: bool = False) -> float:
+    """Where values pile up short of white, as a share of it, or 1. It steers highlights and never brightness.
+
+    HDR values may go past white, and are clipped only if many share the peak.
+    """
+    if is_hdr and (peak := cropped.max()) > white:
+        is_clipped = np.count_nonzero(cropped == peak) > max(_MIN_PILE, _HDR_PILE_SHARE * cropped.size)
+        is_flat = is_clipped and not ((cropped > 0.9 * peak) & (cropped < peak)).any()
+        return float((peak - black) / (white - black)) * (1 if is_clipped and not is_flat else _HDR_ROOM)
+    if cropped.dtype.kind == "f":
+        return 1.0
     span, step = white - black, 3 if cropped.size > 1 << 20 else 1
     sample = cropped[:-1:step, :-1:step]
     bright = sample[sample > int(black + _MIN_CLIPPING * span)]

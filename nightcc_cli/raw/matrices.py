@@ -4,9 +4,10 @@ import numpy as np
 import rawpy
 
 from nightcc_cli.colour.spaces import D65_XYZ, XYZ_TO_SRGB
+from nightcc_cli.raw.frame import Frame
 from nightcc_cli.runtime.arrays import Array
 
-_MAX_GAIN_RATIO = 50  # between channels; even a balance for sodium light needs under 15
+MAX_GAIN_RATIO = 50  # between channels; even a balance for sodium light needs under 15
 _MAX_CONDITION = 1000  # real matrices are under 20
 _MIN_GUESSED_WHITE = 0.2  # of the strongest channel, so that a one-colour frame does not make a singular matrix
 
@@ -16,7 +17,7 @@ def _light(multipliers: list[float], colours: int) -> Array | None:
     gains = np.array(multipliers[:colours], float)
     return (
         gains.min() / gains
-        if np.isfinite(gains).all() and 0 < gains.min() < gains.max() < _MAX_GAIN_RATIO * gains.min()
+        if np.isfinite(gains).all() and 0 < gains.min() < gains.max() < MAX_GAIN_RATIO * gains.min()
         else None
     )
 
@@ -43,10 +44,14 @@ def xyz_to_sensor(raw: rawpy.RawPy, is_dng: bool) -> Array | None:
     return next(filter(is_usable, candidates), None)
 
 
-def guessed_matrix(raw: rawpy.RawPy, mean_rgb: Array) -> Array:
-    """For a file with no matrix: sRGB's primaries about the best white that can be found."""
-    whites = (_light(raw.daylight_whitebalance, 3), _light(raw.camera_whitebalance, 3))
-    white = next(
-        (w for w in whites if w is not None), np.maximum(mean_rgb / max(mean_rgb.max(), 1e-9), _MIN_GUESSED_WHITE)
-    )
+def stated_whites(raw: rawpy.RawPy) -> list[Array | None]:
+    return [_light(raw.daylight_whitebalance, 3), _light(raw.camera_whitebalance, 3)]
+
+
+def guessed_matrix(whites: list[Array | None], frame: Frame) -> Array:
+    """For a file with no matrix: sRGB's primaries about the first of `whites` that is known, or its mean colour."""
+    white = next((each for each in whites if each is not None), None)
+    if white is None:
+        mean_rgb = frame.mean_rgb()
+        white = np.maximum(mean_rgb / max(mean_rgb.max(), 1e-9), _MIN_GUESSED_WHITE)
     return white[:, None] * XYZ_TO_SRGB

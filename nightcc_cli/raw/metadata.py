@@ -102,9 +102,9 @@ def read_exif(data: bytes, fallbacks: dict[int, Any] | None = None) -> Metadata:
     return Metadata(_kept(values, _MAIN), _kept(values, _EXIF), _kept(gps, None) if GPS.GPSLatitude in gps else {})
 
 
-def read_metadata(data: bytes, raw: "rawpy.RawPy") -> Metadata:
+def read_metadata(data: bytes, raw: "rawpy.RawPy | None" = None) -> Metadata:
     """All that is known. LibRaw's fields and the maker notes fill the gaps in the EXIF."""
-    metadata = read_exif(data, _from_libraw(raw))
+    metadata = read_exif(data, _from_libraw(raw) if raw else None)
     if Base.LensModel not in metadata.exif and (lens := lens_from_maker_notes(data, metadata.main.get(Base.Make, b""))):
         metadata.exif[Base.LensModel] = lens
     metadata.annotations = embedded_annotations(read_layout(data))

@@ -33,15 +33,18 @@ class Preview:
 
 
 @kernel
-def _bin(data: Array, colours: Array, levels: Array, row_edges: Array, column_edges: Array) -> tuple[Array, Array]:
+def _bin(
+    data: Array, colours: Array, levels: Array, row_edges: Array, column_edges: Array, sums: Array
+) -> tuple[Array, Array]:
     """The mean camera RGB of each cell, and whether it is unclipped.
 
     `colours` is the pattern that `data` repeats, and `levels` has each site's black, scale and clipping level.
+    `sums` is a row of scratch.
     """
     (down, across), shape = colours.shape, (len(row_edges) - 1, len(column_edges) - 1)
     means, counts = np.zeros((*shape, 3), np.float32), np.empty((shape[1], 3), np.float32)
     usable = np.ones(shape, np.bool_)
-    sums, tops = np.empty(data.shape[1], np.uint32), np.empty(data.shape[1], np.uint16)
+    tops = np.empty_like(data[0])
     for i in range(shape[0]):
         counts[:] = 0
         for first in range(row_edges[i], min(row_edges[i] + down, row_edges[i + 1])):
@@ -54,7 +57,7 @@ def _bin(data: Array, colours: Array, levels: Array, row_edges: Array, column_ed
             for site in range(across):
                 c, (black, scale, limit), x = colours[first % down, site], levels[first % down, site], site
                 for j in range(shape[1]):
-                    total, top, count = 0, 0, 0
+                    total, top, count = sums.dtype.type(0), data.dtype.type(0), 0
                     while x < column_edges[j + 1]:
                         total, top, count = total + sums[np.uint64(x)], max(top, tops[np.uint64(x)]), count + rows
                         x += across
@@ -79,10 +82,18 @@ def make_preview(frame: Frame, long_side: int = LONG_SIDE) -> Preview:
         np.arange(count + 1) * there // count * side for count, there, side in zip(cells, tiles, tile, strict=True)
     ]
     levels = np.dstack([frame.black, 1 / frame.span, frame.black + frame.span * frame.clip * _NEARLY_CLIPPED])
-    camera_rgb, usable = _bin(data, colours, np.ascontiguousarray(levels, float), edges[0], edges[1])
+    sums = np.empty(data.shape[1], np.float32 if data.dtype.kind == "f" else np.uint32)
+    camera_rgb, usable = _bin(data, colours, np.ascontiguousarray(levels, float), edges[0], edges[1], sums)
     usable &= channel_max(np.abs(camera_rgb)) > 0
     if tuple(cells) != shape:
         camera_rgb, usable = resize(camera_rgb, shape), resize(usable, shape) > 0.99
+    if frame.alpha is not None:
+        usable &= resize(frame.alpha, shape) > 0.5
+    if frame.warp:
+        pitch = (np.array(frame.data.shape[:2]) / shape)[:, None, None]
+        sources = (frame.warp.sources((np.indices(shape) + 0.5) * pitch - 0.5) + 0.5) / pitch
+        nearest = tuple(at.astype(int).clip(0, size - 1) for at, size in zip(sources, shape, strict=True))
+        camera_rgb, usable = camera_rgb[nearest], usable[nearest]
     if frame.shading is not None:
         camera_rgb *= resize(frame.shading, shape)
     return Preview(camera_rgb, usable, frame.camera)

@@ -33,7 +33,7 @@ class RawReader:
         self._all.append(Child("decoder", "nightcc_cli.raw.decode", self._threads, {"TZ": "UTC0"}))
         return self._all[-1]
 
-    def read(self, path: Path) -> "Frame":
+    def read(self, path: Path, encoding: str = "auto") -> "Frame":
         size = path.stat().st_size if os.path.isfile(path) else 0
         with self._lock:
             if self._closed:
@@ -41,7 +41,7 @@ class RawReader:
             child = self._idle.pop() if self._idle else self._start()
         try:
             seconds = TIMEOUT_SECONDS + _SECONDS_A_MEGABYTE * size / 1e6
-            return child.call("nightcc_cli.raw.decode:decode", path.absolute(), seconds=seconds)
+            return child.call("nightcc_cli.raw.decode:decode", path.absolute(), encoding, seconds=seconds)
         except ChildLost as error:
             raise NightccError(f"{error}; the file is probably damaged, so copy it from the card again") from error
         finally:

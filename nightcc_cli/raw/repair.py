@@ -13,6 +13,6 @@ def repair_and_preview(frame: Frame, keep_repairs: bool = True) -> Preview:
     if frame.pattern is not None:
         frame = frame if keep_repairs else replace(frame, data=frame.data.copy())
         mend_sites(frame)
-        if frame.is_bayer:
+        if frame.is_bayer and frame.data.dtype.kind != "f":
             even_greens(frame)
     return make_preview(frame)

@@ -33,6 +33,7 @@ class Sources:
     labelled_fraction: float = 1.0
     spectra: Path | None = None
     materials: Path | None = None
+    encoding: str = "auto"
 
     def scans(self) -> Scans:
         return read_materials(self.materials) if self.materials else {}
@@ -44,16 +45,16 @@ class Sources:
         return [
             shot
             for folder in self.unlabelled
-            for shot in find_shots(folder, False)
+            for shot in find_shots(folder, False, self.encoding)
             if shot.split not in ("val", "test")
         ]
 
     def labelled_shots(self, seed: int) -> tuple[list[Shot], list[Shot]]:
         """Those to learn from and those to validate on. A data set's own test split is in neither."""
         learn: list[Shot] = []
-        held = find_shots(self.validation, True) if self.validation else []
+        held = find_shots(self.validation, True, self.encoding) if self.validation else []
         for folder in self.labelled:
-            shots = find_shots(folder, True)
+            shots = find_shots(folder, True, self.encoding)
             own_validation = [shot for shot in shots if shot.split == "val"]
             shots = [shot for shot in shots if shot.split not in ("val", "test")]
             if not self.validation:

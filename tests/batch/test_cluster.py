@@ -52,4 +52,6 @@ def test_same_outputs_even_if_a_worker_dies(cluster, tmp_path):
     workers[0].kill()
     messages = process.communicate()[1]
     assert process.returncode == 0, messages
-    assert contents(tmp_path / "remote") == contents(tmp_path / "local")
+    remote, local = (contents(tmp_path / name) for name in ("remote", "local"))
+    assert remote.pop("report.html").split(b"<main>")[1] == local.pop("report.html").split(b"<main>")[1]
+    assert remote == local

@@ -108,4 +108,6 @@ def test_the_network_sees_each_frame_once_and_new_frames_outdate_only_their_neig
     assert "13 planned, 4 skipped" in nightcc(*command, "--update", "--dry-run").stderr
     assert "13 done, 4 skipped" in nightcc(*command, "--update").stderr
     nightcc(*command[:3], tmp_path / "fresh", *command[4:])
-    assert contents(tmp_path / "out") == contents(tmp_path / "fresh")
+    updated, fresh = (contents(tmp_path / name) for name in ("out", "fresh"))
+    assert updated.pop("report.html").split(b"<main>")[1] == fresh.pop("report.html").split(b"<main>")[1]
+    assert updated == fresh

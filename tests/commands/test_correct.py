@@ -77,7 +77,7 @@ def test_companions_links_and_own_output_are_passed_over(raws):
     (raws / "alias").symlink_to(raws / "trip")
     (raws / "up").symlink_to(raws.parent)
     for _ in range(2):
-        nightcc("correct", raws, raws / "a.dng", raws / "a.JPG", "-o", raws / "out", *QUICK, "--format", "dng")
+        nightcc("correct", raws, raws / "a.dng", raws / "a.xmp", "-o", raws / "out", *QUICK, "--format", "dng")
         assert photos(raws / "out") == ["a.dng", "b.dng", "trip/c.dng"]
 
 

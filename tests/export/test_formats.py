@@ -183,3 +183,61 @@ def test_the_dng_opens_corrected_in_editors(tmp_path, monkeypatch, editor, cfa, 
     )
     theirs = tifffile.imread(rendered).astype(float)
     assert degrees(patches_of(theirs), patches_of(srgb_encoded(ours / 65535))).max() < 2
+
+
+def opened_in(editor, path):
+    """Linear sRGB."""
+    if editor == "LibRaw":
+        options = {"use_camera_wb": True, "no_auto_bright": True, "gamma": (1, 1), "adjust_maximum_thr": 0}
+        return rawpy.imread(str(path)).postprocess(**options, output_bps=16) / 65535
+    rendered, settings = path.with_suffix(".tif"), ["--core", "--conf", "plugins/darkroom/workflow=none"]
+    command = [editor, path, rendered, *settings] if "dark" in editor else [editor, "-o", rendered, "-t", "-c", path]
+    subprocess.run(command, check=True)
+    pixels = tifffile.imread(rendered)
+    return ((pixels / np.iinfo(pixels.dtype).max + 0.055) / 1.055) ** 2.4
+
+
+@pytest.mark.parametrize("cfa", ["RG GB", None])
+@pytest.mark.parametrize(
+    "editor", ["LibRaw", *(pytest.param(e, marks=needs(e)) for e in ("darktable-cli", "rawtherapee-cli"))]
+)
+def test_a_compressed_dng_shows_its_exposure(tmp_path, monkeypatch, editor, cfa):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    scene = dngs.noisy(seen(chart(302, 455)) / 2, np.random.default_rng(0), 1e-5, 0)  # RawTherapee refuses a tiny file
+    path, greys = dngs.write(tmp_path / "x.dng", scene, cfa), []
+    for ev in ("-1", "1"):
+        nightcc(
+            "correct",
+            path,
+            "-o",
+            tmp_path / ev,
+            "--format",
+            "dng",
+            "--compress",
+            "--strength",
+            0,
+            "--exposure",
+            ev,
+            *QUICK,
+        )
+        patches = patches_of(opened_in(editor, tmp_path / ev / "x.dng"))
+        assert degrees(patches, PATCHES).max() < 4
+        greys.append(patches[0, 2, 1])
+    assert greys == pytest.approx([0.05, 0.2], rel=0.1)
+
+
+@pytest.mark.parametrize("cfa", ["RG GB", None])
+def test_a_dng_has_a_preview_and_its_sources_matrices(tmp_path, cfa):
+    tags = [dngs.rationals(50722, dngs.XYZ_TO_CAMERA * [[1.1], [1], [0.9]]), (50779, "H", 1, 17)]
+    path = dngs.write(tmp_path / "x.dng", seen(chart(301, 455)), cfa, tags=tags)
+    for name, options in {"plain": (), "small": ("--compress",)}.items():
+        nightcc("correct", path, "-o", tmp_path / name, "--format", "dng", "--strength", 0, *options, *QUICK)
+    source, plain, small = (decode(each / "x.dng") for each in (tmp_path, tmp_path / "plain", tmp_path / "small"))
+    assert np.array_equal(plain.data, small.data)
+    assert (tmp_path / "small/x.dng").stat().st_size < plain.data.nbytes / 2
+    assert small.unique_model == b"Test Camera"
+    for (light, matrix), (own_light, own) in zip(small.calibrations, source.calibrations, strict=True):
+        assert (light, matrix / matrix[1, 1]) == (own_light, pytest.approx(own / own[1, 1], abs=1e-4))
+    preview = imagecodecs.jpeg8_decode(rawpy.imread(str(tmp_path / "small/x.dng")).extract_thumb().data)
+    nightcc("correct", path, "-o", tmp_path, "--bits", 8, "--strength", 0, *QUICK)
+    assert patches_of(preview) == pytest.approx(patches_of(tifffile.imread(tmp_path / "x.tif")), abs=3)

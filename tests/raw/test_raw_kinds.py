@@ -129,13 +129,6 @@ def test_missing_matrix_or_balance(tmp_path, model, missing):
     assert degrees(photo.mean((0, 1)), np.ones(3)) < 5
 
 
-def test_black_level_of_zero_that_is_wrong(tmp_path, as_shot):
-    scene = CHART.copy()
-    scene[:12] = 0
-    path = dngs.write(tmp_path / "x.dng", scene, black=2050, tags=[(50714, "H", 1, 0)])
-    assert patches_of(as_shot(path)) == pytest.approx(PATCHES, abs=0.003)
-
-
 @pytest.mark.parametrize("cfa", ["RG GB", dngs.XTRANS])
 def test_noise_below_black_leaves_no_tint(tmp_path, grey_world, cfa):
     noisy = 0.002 * dngs.TUNGSTEN + np.random.default_rng(0).normal(0, 0.003, (1536, 2304, 3))

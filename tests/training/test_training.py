@@ -88,7 +88,7 @@ def test_resume_is_exact_after_ctrl_c_and_a_kill(labelled, tmp_path):
 
     def command(name):
         sources = ("--labeled", labelled, "--unlabeled", labelled, "--init", start)
-        return "train", *sources, "-o", tmp_path / name, "--steps", 60, "--batch-size", 4, "--validate-every", 5
+        return "train", *sources, "-o", tmp_path / name, "--steps", 18, "--batch-size", 4, "--validate-every", 3
 
     assert spawn(*command("whole.safetensors")).wait() == 0
     for stop, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):

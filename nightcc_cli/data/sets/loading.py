@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,19 +23,20 @@ from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize
 Result = TypeVar("Result")
 
 
-def find_shots(folder: Path, labelled: bool) -> list[Shot]:
+def find_shots(folder: Path, labelled: bool, encoding: str = "auto") -> list[Shot]:
     shots = find_nus_shots(folder) or find_lsmi_shots(folder) or find_raw_shots(folder)
     if not shots:
-        raise NightccError(f"{folder} holds no raw files")
+        raise NightccError(f"{folder} holds no raw files or images")
+    shots = [replace(shot, encoding=encoding) for shot in shots]
     if not labelled:
-        return [Shot(shot.path, None, shot.frame, shot.split) for shot in shots]
+        return [replace(shot, truth=None, sky_mask=None) for shot in shots]
     if not any(shot.truth for shot in shots):
         raise NightccError(f"{folder} has no labels: it needs a labels.csv, or an X.truth.png beside each raw")
     return [shot for shot in shots if shot.truth]
 
 
 def read_preview(shot: Shot, reader: RawReader) -> Preview:
-    return repair_and_preview(shot.frame() if shot.frame else reader.read(shot.path))
+    return repair_and_preview(shot.frame() if shot.frame else reader.read(shot.path, shot.encoding))
 
 
 def read_truth(shot: Shot) -> Array:

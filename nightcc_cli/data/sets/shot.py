@@ -20,6 +20,7 @@ class Shot:
     frame: Callable[[], Frame] | None = None  # for pictures that are not raws
     split: str | None = None  # where the data set has its own
     sky_mask: Path | None = None  # an image that is white on a natural sky
+    encoding: str = "auto"  # if it is an image
 
 
 def read_image(path: Path) -> Array:
