@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from nightcc_cli.develop.rows import BLOCK_ROWS, Stage
-from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.runtime.arrays import Array, aligned_zeros
 from nightcc_cli.runtime.kernels import inner, kernel
 
 MARGIN = 8  # even, to keep the pattern's phase
@@ -132,5 +132,5 @@ def _demosaic(data: Array, pattern: Array, offsets: Array, scales: Array, rings:
 
 
 def bayer_stage(data: Array, pattern: Array, offsets: Array, scales: Array) -> Stage:
-    rings = np.zeros((_PLANES, RING, data.shape[1] + 2 * MARGIN), np.float32)
+    rings = aligned_zeros(_PLANES, RING, data.shape[1] + 2 * MARGIN)
     return Stage(partial(_demosaic, data, np.ascontiguousarray(pattern), offsets, scales, rings))

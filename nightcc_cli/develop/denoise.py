@@ -13,7 +13,7 @@ import numpy as np
 from nightcc_cli.develop.rows import BLOCK_ROWS, Stage, whole_blocks
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.noise import Noise
-from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.runtime.arrays import Array, aligned_zeros
 from nightcc_cli.runtime.kernels import inner, kernel
 
 _SCALES = 4  # halvings, which take a block down to one row
@@ -224,12 +224,12 @@ def denoise_stages(frame: Frame, noise: Noise, dominant_gains: Array, ring_gains
     variance, width = (1 + _RED_WEIGHT) * (1 - red_share) * blue, whole_blocks(frame.data.shape[1])
     pyramid = _Pyramid(
         tuple(
-            np.zeros((whole_blocks(_LAG + BLOCK_ROWS) >> scale, 3, width >> scale), np.float32)
+            aligned_zeros(whole_blocks(_LAG + BLOCK_ROWS) >> scale, 3, width >> scale)
             for scale in range(1, _SCALES + 1)
         ),
-        np.zeros((_SCALES, _RING, _PLANES, width // 2 + 2), np.float32),
-        np.zeros((_SCALES, _RING, 2, width), np.float32),
-        np.zeros((4, width // 2 + 2), np.float32),
+        aligned_zeros(_SCALES, _RING, _PLANES, whole_blocks(width // 2 + 2)),
+        aligned_zeros(_SCALES, _RING, 2, width),
+        aligned_zeros(4, whole_blocks(width // 2 + 2)),
         (_SLOPE_FLOORS * np.sqrt(variances[1])).astype(np.float32),
         (thresholds * amount**2 * variance).astype(np.float32),
         (_EDGES * variance).astype(np.float32),

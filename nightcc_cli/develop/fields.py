@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nightcc_cli.runtime.arrays import Array
+from nightcc_cli.runtime.arrays import Array, aligned_zeros
 from nightcc_cli.runtime.kernels import inner
 
 
@@ -18,7 +18,7 @@ class Field(NamedTuple):
 
 def field(grid: Array, shape: tuple[int, ...]) -> Field:
     """The h x w x C `grid`, spread over a picture of `shape`."""
-    rows = np.empty((3, grid.shape[2], shape[1]), np.float32)
+    rows = aligned_zeros(3, grid.shape[2], shape[1])
     return Field(np.ascontiguousarray(np.moveaxis(grid, 2, 0), np.float32), rows[:2], np.full(2, -1), rows[2], shape[0])
 
 

@@ -40,11 +40,15 @@ def find_highlights(frame: Frame, preview: Preview, gains: Array, ring_gains: Ar
     start, end = _IMAGE_RAMP if frame.sensor == "image" else _SENSOR_RAMP
     if cells.any():
         shape = fit_within(cells.shape, _GRID)
-        camera_rgb = preview.camera_rgb / frame.clip
+        camera_rgb = preview.camera_rgb
         stored = camera_rgb if frame.shading is None else camera_rgb / resize(frame.shading, cells.shape)
-        weight = np.square((channel_max(stored) - _GLOW_FROM).clip(0)) * ~dilated(cells, 1)
-        glow_rgb, weight = resize(camera_rgb * weight[..., None], shape), resize(weight, shape)
-        glow_rgb = glow_rgb.clip(0) * resize(gains, shape)
+        weight = np.square((channel_max(stored) / frame.clip - _GLOW_FROM).clip(0)) * ~dilated(cells, 1)
+        glow_rgb, weight = (
+            np.dstack([resize(camera_rgb[..., c] * weight, shape) for c in range(3)]),
+            resize(weight, shape),
+        )
+        step = max(len(gains) // shape[0], 1)
+        glow_rgb = glow_rgb.clip(0) * resize(gains[step // 2 :: step, step // 2 :: step], shape)
         glow_rgb = nearby_mean(glow_rgb / (channel_max(glow_rgb)[..., None] + 1e-12), weight, _SIGMAS, 1, _TRUST)
         cells = dilated(cells, -(-_RIM * len(cells) // len(frame.data)))
     return Highlights(
@@ -117,6 +121,8 @@ def _clear_rims(highlights: Highlights, ring: Array, top: int) -> None:
     counts = np.empty(clipped.shape[1], np.uint8)
     for y in range(max(top - _RIM, 0), min(top - _RIM + BLOCK_ROWS, height)):
         first, stop, flags = max(y - _RIM, 0), min(y + _RIM + 1, height), cells[y * len(cells) // height]
+        if not flags.any():
+            continue
         counts[:] = 0
         for row in range(first, stop):
             mask = clipped[row % _MASK_ROWS]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightcc_cli.runtime.arrays import Array, resize
+from nightcc_cli.runtime.arrays import Array, aligned_zeros, resize
 
 BLOCK_ROWS = 16
 BAND_ROWS = 8 * BLOCK_ROWS
@@ -50,7 +50,7 @@ def whole_blocks(count: int) -> int:
 def finished_blocks(stages: Sequence[Stage], shape: tuple[int, ...]) -> Iterator[tuple[Array, int]]:
     """The ring and a block's first row, whenever another block has been through every stage."""
     lag = whole_blocks(sum(stage.lag for stage in stages))
-    ring = np.zeros((lag + BLOCK_ROWS, 3, whole_blocks(shape[1])), np.float32)
+    ring = aligned_zeros(lag + BLOCK_ROWS, 3, whole_blocks(shape[1]))
     for newest in range(0, shape[0] + lag, BLOCK_ROWS):
         top = newest
         for stage in stages:

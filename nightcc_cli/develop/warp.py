@@ -10,30 +10,33 @@ from nightcc_cli.runtime.arrays import Array
 from nightcc_cli.runtime.kernels import inner, kernel
 
 _ZERO, _HALF, _ONE, _TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
-_PROBES = 65
+_PROBES, _STRIDE = 65, 8
+_MARGIN = _STRIDE + 3  # repeated pixels at each end of a row
 
 
 @inner
-def _sources(lens: Array, y: int, height: int, out: Array) -> None:
-    """As `Warp.sources`, for one row and kept inside the picture. `lens` is its centre, radius and coefficients."""
-    rows, columns, radius = out[0], out[1], lens[2]
-    down, left, k0, k1, k2, k3, t0, t1 = (
-        (np.float32(y) - lens[0]) / radius,
-        lens[1],
-        lens[3],
-        lens[4],
-        lens[5],
-        lens[6],
-        lens[7],
-        lens[8],
-    )
-    top, last_row, last_column = lens[0], np.float32(height - 1), np.float32(len(rows) - 1)
+def _source(lens: tuple[np.float32, ...], y: np.float32, x: np.float32) -> tuple[np.float32, np.float32]:
+    """As `Warp.sources`."""
+    top, left, radius, k0, k1, k2, k3, t0, t1 = lens
+    down, across = (y - top) / radius, (x - left) / radius
+    squared = down * down + across * across
+    scale = k0 + squared * (k1 + squared * (k2 + squared * k3)) + _TWO * (t0 * down + t1 * across)
+    return top + radius * (scale * down + t0 * squared), left + radius * (scale * across + t1 * squared)
+
+
+@inner
+def _trace(lens: Array, y: int, lag: int, height: int, rows: Array, shifts: Array) -> None:
+    """Row `y` is a curve in the source: the row at which that crosses each column, and each pixel's shift along it."""
+    numbers = lens[0], lens[1], lens[2], lens[3], lens[4], lens[5], lens[6], lens[7], lens[8]
+    at, last_column = np.float32(y), np.float32(len(rows) - 1)
+    first_row, last_row = np.float32(max(y - lag + 2, 0)), np.float32(min(y + lag - 3, height - 1))
     for x in range(len(rows)):
-        across = (np.float32(x) - left) / radius
-        squared = down * down + across * across
-        scale = k0 + squared * (k1 + squared * (k2 + squared * k3)) + _TWO * (t0 * down + t1 * across)
-        rows[x] = min(max(top + radius * (scale * down + t0 * squared), _ZERO), last_row)
-        columns[x] = min(max(left + radius * (scale * across + t1 * squared), _ZERO), last_column)
+        wanted = np.float32(x)
+        column = _source(numbers, at, wanted)[1]
+        guess = wanted + wanted - column
+        guess += wanted - _source(numbers, at, guess)[1]
+        rows[x] = min(max(_source(numbers, at, guess)[0], first_row), last_row)
+        shifts[x] = min(max(column, _ZERO), last_column) - wanted
 
 
 @inner
@@ -43,42 +46,67 @@ def _catmull_rom(t: np.float32) -> tuple[np.float32, np.float32, np.float32, np.
     return first, rest + last - _TWO * first, t + first - _TWO * last, last
 
 
+@inner
+def _run(places: Array, start: int) -> tuple[int, int]:
+    """The whole part of a place, and where that next changes. It does so seldom, and each run can be vectorised."""
+    whole, stop = np.floor(places[start]), start + 1
+    while stop + _STRIDE < len(places) and whole <= places[stop + _STRIDE] < whole + _ONE:
+        stop += _STRIDE
+    while stop < len(places) and whole <= places[stop] < whole + _ONE:
+        stop += 1
+    return int(whole), stop
+
+
+@inner
+def _interpolate(a: Array, b: Array, c: Array, d: Array, places: Array, whole: int, out: Array) -> None:
+    for x in range(len(places)):
+        w0, w1, w2, w3 = _catmull_rom(places[x] - np.float32(whole))
+        out[x] = w0 * a[x] + w1 * b[x] + w2 * c[x] + w3 * d[x]
+
+
+@inner
+def _down(held: Array, c: int, rows: Array, height: int, out: Array) -> None:
+    start, count = 0, len(held)
+    while start < len(rows):
+        row, stop = _run(rows, start)
+        a, b = held[max(row - 1, 0) % count, c, start:], held[row % count, c, start:]
+        d, e = held[min(row + 1, height - 1) % count, c, start:], held[min(row + 2, height - 1) % count, c, start:]
+        _interpolate(a, b, d, e, rows[start:stop], row, out[start + _MARGIN :])
+        start = stop
+    for x in range(_MARGIN):
+        out[x], out[len(out) - 1 - x] = out[_MARGIN], out[len(out) - 1 - _MARGIN]
+
+
+@inner
+def _along(source: Array, shifts: Array, out: Array) -> None:
+    start = 0
+    while start < len(shifts):
+        shift, stop = _run(shifts, start)
+        taps = source[max(start + shift + _MARGIN - 1, 0) :]
+        _interpolate(taps, taps[1:], taps[2:], taps[3:], shifts[start:stop], shift, out[start:])
+        start = stop
+
+
 @kernel
 def _warp(lenses: Array, held: Array, height: int, lag: int, ring: Array, top: int) -> None:
-    """`held` is a ring of the unwarped rows, as pixels, with the edges repeated."""
-    width, count = held.shape[1] - 3, len(held)
+    """`held` is a ring of the rows as they were."""
+    width = held.shape[2]
     for y in range(max(top, 0), min(top + BLOCK_ROWS, height)):
-        rgb, row = ring[y % len(ring)], held[y % count]
-        for x in range(width + 3):
-            at = np.uint64(min(max(x - 1, 0), width - 1))
-            row[x, 0], row[x, 1], row[x, 2] = rgb[0, at], rgb[1, at], rgb[2, at]
-    sources, flat = np.empty((2, width), np.float32), held.ravel()
-    starts = np.array(
-        [min(max(y, 0), height - 1) % count * held[0].size for y in range(top - 2 * lag - 2, top + 2 * BLOCK_ROWS)],
-        np.uint64,
+        for c in range(3):
+            source, target = ring[y % len(ring), c], held[y % len(held), c]
+            for x in range(width):
+                target[x] = source[x]
+    rows, shifts, curve = (
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+        np.empty(width + 2 * _MARGIN, np.float32),
     )
     for y in range(max(top - lag, 0), min(top - lag + BLOCK_ROWS, height)):
-        rgb = ring[y % len(ring)]
-        for plane in range(len(lenses)):
-            _sources(lenses[plane], y, height, sources)
-            for x in range(width):
-                row, column = int(sources[0, x]), int(sources[1, x])
-                down, (w0, w1, w2, w3) = (
-                    _catmull_rom(sources[0, x] - np.float32(row)),
-                    _catmull_rom(sources[1, x] - np.float32(column)),
-                )
-                index = np.uint64(min(max(row + 1 - (top - 2 * lag), 0), len(starts) - 4))
-                for c in range(plane, plane + 1 if len(lenses) > 1 else 3):
-                    total = _ZERO
-                    for tap in range(4):
-                        at = starts[index + np.uint64(tap)] + np.uint64(3 * column + c)
-                        total += down[tap] * (
-                            w0 * flat[at]
-                            + w1 * flat[at + np.uint64(3)]
-                            + w2 * flat[at + np.uint64(6)]
-                            + w3 * flat[at + np.uint64(9)]
-                        )
-                    rgb[c, x] = total
+        for c in range(3):
+            if c < len(lenses):
+                _trace(lenses[c], y, lag, height, rows, shifts)
+            _down(held, c, rows, height, curve)
+            _along(curve, shifts, ring[y % len(ring), c])
 
 
 def _lenses(warp: Warp) -> Array:
@@ -93,6 +121,6 @@ def warp_stages(frame: Frame) -> list[Stage]:
     height, width = frame.data.shape[:2]
     probes = np.array(np.meshgrid(np.linspace(0, height - 1, _PROBES), np.linspace(0, width - 1, _PROBES)))
     reach = max(abs(frame.warp.sources(probes, plane)[0].clip(0, height - 1) - probes[0]).max() for plane in range(3))
-    lag = int(reach * 1.02) + 4
-    held = np.zeros((2 * lag + BLOCK_ROWS, width + 3, 3), np.float32)
+    lag = int(reach * 1.1) + 5
+    held = np.zeros((2 * lag + BLOCK_ROWS, 3, width), np.float32)
     return [Stage(partial(_warp, _lenses(frame.warp), held, height, lag), lag)]

@@ -31,7 +31,7 @@ def write_bands(
     tags: list[TiffTag] | None = None,
     **options: Any,
 ) -> None:
-    """Stream a picture into a TIFF container. `encode` compresses a band to a strip or to tiles, and `options` go to tifffile."""
+    """Stream a picture into a TIFF. `encode` compresses a band to a strip or tiles, and `options` go to tifffile."""
     digest, exif = new_digest(), sub_directories(header.metadata, header.is_srgb)
     tags = [*(tags or ()), *tiff_tags(header.metadata, exif)]
     if header.xmp:

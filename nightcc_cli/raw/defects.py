@@ -38,11 +38,11 @@ def _peer_offsets(pattern: tuple[tuple[int, ...], ...]) -> Array:
 @inner
 def _sorted_peers(data: Array, black: Array, offsets: Array, y: int, x: int, peers: Array) -> int:
     """Fills `peers` with their levels in order, and returns how many lie in the frame."""
-    count, period = 0, len(black)
+    count, down, across = 0, y % len(offsets), x % len(offsets)
     for peer in range(_PEERS):
-        row, column = y + offsets[y % period, x % period, peer, 0], x + offsets[y % period, x % period, peer, 1]
-        if 0 <= row < data.shape[0] and 0 <= column < data.shape[1]:
-            level, at = data[row, column] - black[row % period, column % period], count
+        below, beside = offsets[down, across, peer, 0], offsets[down, across, peer, 1]
+        if 0 <= y + below < data.shape[0] and 0 <= x + beside < data.shape[1]:
+            level, at = data[y + below, x + beside] - black[down + below, across + beside], count
             while at and peers[at - 1] > level:
                 peers[at] = peers[at - 1]
                 at -= 1
@@ -53,7 +53,7 @@ def _sorted_peers(data: Array, black: Array, offsets: Array, y: int, x: int, pee
 
 @inner
 def _mend(data: Array, black: Array, offsets: Array, noise: tuple[float, ...], y: int, x: int, peers: Array) -> None:
-    (shot, read, min_step, rounding), period = noise, len(black)
+    (shot, read, min_step, rounding), period = noise, len(offsets)
     count = _sorted_peers(data, black, offsets, y, x, peers)
     level, usual = data[y, x] - black[y % period, x % period], (peers[(count - 1) // 2] + peers[count // 2]) / 2
     sigma, sign = np.sqrt(shot * max(usual, 0.0) + read), 1.0 if level > usual else -1.0
@@ -74,29 +74,38 @@ def _mend(data: Array, black: Array, offsets: Array, noise: tuple[float, ...], y
         data[y, x] = max(usual + black[y % period, x % period] + rounding, 0.0)
 
 
+@inner
+def _flag(
+    centre: Array, left: Array, right: Array, up: Array, down: Array, limits: tuple[np.float32, ...], out: Array
+) -> np.uint8:
+    """Returns whether any site is suspect."""
+    (pedestal, floor, shot, read), found = limits, np.uint8(0)
+    for x in range(len(centre)):
+        a, b, c, d = np.float32(left[x]), np.float32(right[x]), np.float32(up[x]), np.float32(down[x])
+        high, low = min(max(a, b), max(c, d)) - pedestal, max(min(a, b), min(c, d)) - pedestal
+        value = np.float32(centre[x]) - pedestal
+        step = max(value - high * _MIN_HOT, low - value - max(value, np.float32(0)))
+        out[x] = step * abs(step) > max(shot * high + read, floor)
+        found = np.uint8(found | out[x])
+    return found
+
+
 @kernel
 def _mend_all(data: Array, black: Array, offsets: Array, noise: tuple[float, ...]) -> None:
     """A quick look at the sites one period away finds the few that are worth a close one."""
-    (height, width), period = data.shape, len(black)
+    (height, width), period = data.shape, len(offsets)
     pedestal, floor = np.float32(black.min()), np.float32(noise[2] ** 2 / 2)
     shot, read = np.float32(_SUSPECT_SIGMAS**2 * noise[0]), np.float32(_SUSPECT_SIGMAS**2 * noise[1])
     words, peers = np.zeros(width // 8 + 1, np.uint64), np.empty(_PEERS)
-    flags = words.view(np.uint8)
-    flags[:width] = 1  # the columns at each end stay flagged
-    inner = flags[period:]
+    flags, limits = words.view(np.uint8), (pedestal, floor, shot, read)
     for y in range(height):
-        up, down = (
-            data[y - period if y >= period else y + period],
-            data[y + period if y + period < height else y - period],
-        )
-        up, down, left, centre, right = up[period:], down[period:], data[y], data[y, period:], data[y, 2 * period :]
-        for x in range(len(right)):
-            high = np.float32(min(max(left[x], right[x]), max(up[x], down[x]))) - pedestal
-            low = np.float32(max(min(left[x], right[x]), min(up[x], down[x]))) - pedestal
-            value = np.float32(centre[x]) - pedestal
-            step = max(value - high * _MIN_HOT, min(low - value, low - value * np.float32(2)))
-            inner[x] = step * abs(step) > max(shot * high + read, floor)
-        for word in range(len(words)):
+        row, up = data[y], data[y - period if y >= period else y + period]
+        down = data[y + period if y + period < height else y - period]
+        count = _flag(row[period:-period], row, row[2 * period :], up[period:], down[period:], limits, flags[period:])
+        count |= _flag(row[:period], row[period:], row[period:], up, down, limits, flags)
+        inside = row[-2 * period :]
+        count |= _flag(row[-period:], inside, inside, up[-period:], down[-period:], limits, flags[width - period :])
+        for word in range(len(words) if count else 0):
             if words[word]:
                 for x in range(8 * word, 8 * word + 8):
                     if flags[x]:
@@ -110,4 +119,5 @@ def mend_sites(frame: Frame) -> None:
     offsets = _peer_offsets(tuple(map(tuple, frame.pattern.tolist())))
     rounding = 0.0 if frame.data.dtype.kind == "f" else 0.5
     in_counts = noise.shot * span, noise.read * span**2, max(_MIN_STEP * span, 4 * rounding), rounding
-    _mend_all(frame.data, np.ascontiguousarray(frame.black, float), offsets, in_counts)
+    # Tiled, so that a peer's index may run past either end of the pattern.
+    _mend_all(frame.data, np.tile(frame.black.astype(float), (_REACH, _REACH)), offsets, in_counts)

@@ -1,5 +1,6 @@
 """Small helpers for images held as HxW or HxWxC arrays."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,13 @@ from numpy.typing import NDArray
 from PIL import Image
 
 Array = NDArray[Any]
+_CACHE_LINE = 64
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """float32 that starts on a cache line. NumPy's own would split every wide vector load across two."""
+    memory = np.zeros(math.prod(shape) + _CACHE_LINE // 4, np.float32)
+    return memory[-memory.ctypes.data % _CACHE_LINE // 4 :][: math.prod(shape)].reshape(shape)
 
 
 def resize(image: Array, shape: tuple[int, ...]) -> Array:

@@ -24,7 +24,7 @@ def _read_truth(path: Path) -> Array:
 
 
 def find_raw_shots(folder: Path) -> list[Shot]:
-    """Images count if there are no raws. A labels.csv names files relative to its own folder. A truth map outranks a row."""
+    """Images count if there are no raws. A labels.csv names files below its own folder; a truth map outranks it."""
     files = find_raws([folder]) or find_raws([folder], images=True)
     shots = {name_key(found.relative.as_posix()): Shot(found.path) for found in files}
     any_case = {name.casefold(): shot for name, shot in shots.items()}
