@@ -6,13 +6,14 @@ UNPACK ?= $(DATA)/../tools/unpack.py
 RAW ?= $(DATA)/raws/sony_a7r3_concert.ARW
 WORK ?= build
 SETS := $(WORK)/sets
-STEPS ?= 32000
-BATCH ?= 256
 RUN := $(BIN)/python
 ON_PATH := PYTHONPATH=$(CURDIR):$(PYTHONPATH) $(PYTHON)
 # glibc would otherwise return and refetch the same memory at every training step.
 TRAIN := MALLOC_TRIM_THRESHOLD_=2000000000 MALLOC_MMAP_THRESHOLD_=1000000000 $(RUN) -m nightcc_cli
-SOURCES := --labeled $(SETS)/daytime --labeled $(SETS)/day-panoramas --spectra $(SETS)/spectra --cache $(WORK)/previews
+SOURCES := --labeled $(SETS)/daytime --labeled $(SETS)/panoramas --spectra $(SETS)/spectra \
+	--materials $(SETS)/materials --cache $(WORK)/previews
+# The weights that the recipe fine-tunes: those of 0.2.0.
+BASE := f8b58d9
 
 .PHONY: install demo test lint graphs bench bench-gpu model model-gpu ablation
 
@@ -50,20 +51,18 @@ bench-gpu:
 	$(ON_PATH) benchmarks/speed.py $(RAW) folder
 
 $(SETS)/ready:
-	$(RUN) $(UNPACK) $(SETS) daytime night-views
+	$(RUN) $(UNPACK) $(SETS) daytime materials
 	$(RUN) models/prepare.py $(DATA) $(SETS)
 	touch $@
 
 $(WORK)/start.safetensors:
-	$(RUN) models/start.py $@
+	mkdir -p $(WORK)
+	git show $(BASE):models/nightcc.safetensors > $(WORK)/base.safetensors
+	$(RUN) models/start.py $@ $(WORK)/base.safetensors
 
-$(WORK)/supervised.safetensors: $(SETS)/ready $(WORK)/start.safetensors
+$(WORK)/nightcc.safetensors: $(SETS)/ready $(WORK)/start.safetensors
 	$(TRAIN) train $(SOURCES) --init $(WORK)/start.safetensors \
-		--steps $(STEPS) --batch-size $(BATCH) --learning-rate 1.5e-3 --resume -o $@
-
-$(WORK)/nightcc.safetensors: $(WORK)/supervised.safetensors
-	$(TRAIN) adapt $(SOURCES) --unlabeled $(SETS)/night-views --unlabeled $(SETS)/night-panoramas --model $< \
-		--steps 100 --batch-size 128 --learning-rate 2e-5 --resume -o $@
+		--steps 4400 --batch-size 64 --learning-rate 2e-4 --validate-every 1100 --resume -o $@
 
 model: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[model]"
@@ -74,6 +73,6 @@ model-gpu:
 	$(PYTHON) -c "import torch; print(torch.cuda.get_device_name())"
 	$(MAKE) $(WORK)/nightcc.safetensors RUN="$(ON_PATH)"
 
-ablation: install $(SETS)/ready
-	$(RUN) $(UNPACK) $(SETS) streets streets-unlabeled
+ablation: install
+	$(RUN) $(UNPACK) $(SETS) town town-unlabeled places
 	$(RUN) benchmarks/ablation.py $(SETS) $(WORK)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 import os
 import shlex
 import subprocess
@@ -22,6 +23,17 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
+
+
+class _Share(click.FloatRange):
+    """Click's own range lets NaN through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return self.fail(f"{value} is not a number.", param, ctx) if math.isnan(number) else number
+
+
+SHARE = _Share(0, 1, min_open=True)
 
 device_option = click.option("--device", type=click.Choice(DEVICES), default="auto", help="Where the network runs.")
 encoding_option = click.option(
@@ -69,7 +81,7 @@ def run_options(command: Command) -> Command:
     options = [
         click.option("--steps", type=COUNT, help="Length of the run."),
         click.option("--batch-size", type=COUNT, help="Labelled images a step, in each process."),
-        click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), help="The peak rate."),
+        click.option("--learning-rate", type=SHARE, help="The peak rate."),
         click.option("--seed", type=click.IntRange(0, 2**32), default=0),
         click.option("--uncertainty/--no-uncertainty", default=None, help="Weight pseudo-labels by light uncertainty."),
         click.option("--masking/--no-masking", default=None, help="Adaptive channel masking."),

@@ -4,16 +4,14 @@ from typing import Any
 
 import click
 
-from nightcc_cli.commands.options import FILE, FOLDER, NEW_FILE, is_given, run_options, training_run, warn_unused
+from nightcc_cli.commands.options import FILE, FOLDER, NEW_FILE, SHARE, is_given, run_options, training_run, warn_unused
 from nightcc_cli.commands.terminal import say
 
 
 @click.command()
 @click.option("--labeled", type=FOLDER, multiple=True, required=True, help="A labelled folder. May be repeated.")
 @click.option("--unlabeled", type=FOLDER, multiple=True, help="Shots to learn from without labels. May be repeated.")
-@click.option(
-    "--labeled-fraction", type=click.FloatRange(0, 1, min_open=True), default=1.0, help="Use only this share."
-)
+@click.option("--labeled-fraction", type=SHARE, default=1.0, help="Use only this share.")
 @click.option("--validation", type=FOLDER, help="Choose the best model on this folder, not on held-back shots.")
 @click.option("--init", type=FILE, help="Fine-tune this model.")
 @click.option("--preset", type=click.Choice(["compact", "paper"]), default="compact", help="Network and schedule.")

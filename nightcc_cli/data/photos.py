@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,13 +39,14 @@ def _cached_image(shot: Shot, reader: RawReader, size: int, cache: Path) -> tupl
     stat = shot.path.stat()
     key = repr((_CACHE_FORMAT, os.fsencode(shot.path.resolve()), stat.st_size, stat.st_mtime_ns, size, shot.encoding))
     path = cache / f"{xxhash.xxh3_128_hexdigest(key.encode())}.npy"
-    if not path.exists():
-        preview = read_preview(shot, reader)
-        with atomic(path, overwrite=True) as file:
-            np.save(file, preview.for_network(min(size * 3 // 2, max(preview.usable.shape))))
-            np.save(file, preview.camera.to_reference)
-    with open(path, "rb") as file:
+    with suppress(OSError, EOFError, ValueError), open(path, "rb") as file:
         return np.load(file), np.load(file)
+    preview = read_preview(shot, reader)
+    image = preview.for_network(min(size * 3 // 2, max(preview.usable.shape)))
+    with atomic(path, overwrite=True) as file:
+        np.save(file, image)
+        np.save(file, preview.camera.to_reference)
+    return image, preview.camera.to_reference
 
 
 def load_photos(shots: Sequence[Shot], size: int, cache: Path, say: Callable[[str], None]) -> list[Photo]:

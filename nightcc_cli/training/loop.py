@@ -29,6 +29,7 @@ from nightcc_cli.training.recipe import Recipe
 
 Metrics = dict[str, float]
 Settings = TypeVar("Settings", Recipe, Architecture)
+_OWN_FILES = ("checkpoint.safetensors", "metrics.jsonl", "previews", ".")
 _CHECKPOINT_SECONDS = 30
 _SET_BY_THE_RELEASE = ("rendered", "skies", "relit", "night_augmented", "sky", "grey_peak")
 
@@ -77,6 +78,9 @@ class Run:
             raise NightccError(
                 f"{self.folder} holds an unfinished run; pass --resume to continue it or --overwrite to restart"
             )
+        is_ours = self.folder.is_dir() and all(path.name.startswith(_OWN_FILES) for path in self.folder.iterdir())
+        if os.path.lexists(self.folder) and not (is_ours or self.checkpoint.exists() or self.overwrite):
+            raise NightccError(f"{self.folder} holds other files than a run's; choose another --output")
         choose_device(self.device)
         self.folder.mkdir(parents=True, exist_ok=True)
 
@@ -166,8 +170,10 @@ def fit(
             validate = progress.step % every == 0 or progress.step == recipe.steps
             if leader and validate:
                 metrics = {"loss": float(loss)} | judge(learner.teacher)
-                if not math.isfinite(metrics["loss"]):
-                    raise NightccError(f"training diverged by step {progress.step}; try a lower --learning-rate")
+                if not all(map(math.isfinite, metrics.values())):
+                    run.say(f"training diverged by step {progress.step}, so it ends with the best model before that")
+                    run.say("a lower --learning-rate may do better")
+                    break
                 progress.record(metrics)
                 run.say(f"step {progress.step}: " + ", ".join(f"{name} {value:.2f}" for name, value in metrics.items()))
             if leader and (validate or interrupted or time.monotonic() - saved > _CHECKPOINT_SECONDS):

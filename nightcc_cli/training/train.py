@@ -16,6 +16,7 @@ from nightcc_cli.data.sets.materials import read_materials
 from nightcc_cli.data.sets.shot import Shot
 from nightcc_cli.data.sets.spectra import read_measurements
 from nightcc_cli.data.stream import Stream
+from nightcc_cli.errors import NightccError
 from nightcc_cli.network.architecture import Architecture
 from nightcc_cli.network.model_file import read_model
 from nightcc_cli.network.unet import UNet
@@ -53,6 +54,9 @@ class Sources:
         """Those to learn from and those to validate on. A data set's own test split is in neither."""
         learn: list[Shot] = []
         held = find_shots(self.validation, True, self.encoding) if self.validation else []
+        held = [shot for shot in held if shot.split == "val"] or [shot for shot in held if shot.split != "test"]
+        if self.validation and not held:
+            raise NightccError(f"{self.validation} holds only a test part, which is never used for validation")
         for folder in self.labelled:
             shots = find_shots(folder, True, self.encoding)
             own_validation = [shot for shot in shots if shot.split == "val"]

@@ -11,6 +11,7 @@ import dngs
 import numpy as np
 import pytest
 import safetensors.numpy
+import torch
 from conftest import RELEASED, TINY, TINY_WITH_ALL, contents, nightcc, posix, spawn
 
 from nightcc_cli import load_model
@@ -23,6 +24,7 @@ from nightcc_cli.network.unet import UNet
 from nightcc_cli.network.weights import build_network, save_network
 from nightcc_cli.settings import shipped_model
 from nightcc_cli.training.grey_peak import grey_peak_shift
+from nightcc_cli.training.mean_teacher import MeanTeacher
 
 WALL = np.array([1.5, 1, 0.6])  # every scene is this colour, which misleads grey-world but can be learned
 
@@ -225,3 +227,25 @@ def test_adapt_learns_from_picks_unless_they_show_no_gain(tmp_path, tiny_model, 
     before, after = map(float, re.search(r"1 held-back picks went from (\S+) to (\S+)", result.stderr).groups())
     assert (after < 0.5 * before) == held_back_pick_agrees
     assert ("keeps the starting model" in result.stderr) == same_weights(tiny_model, out) == (not held_back_pick_agrees)
+
+
+def test_a_diverged_run_still_writes_its_best_model(labelled, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(MeanTeacher, "step", lambda *_: torch.tensor(float("nan")))
+    result = nightcc(
+        "train", "--labeled", labelled, "--init", tiny_model, "-o", tmp_path / "m.safetensors", "--steps", 2
+    )
+    assert "diverged by step 2" in result.stderr
+    assert same_weights(tiny_model, tmp_path / "m.safetensors")
+
+
+def test_bad_options_caches_and_folders(labelled, tiny_model, tmp_path):
+    command = "train", "--labeled", labelled, "--init", tiny_model, "-o", tmp_path / "m.safetensors", "--steps", 1
+    for option in ("--learning-rate", "--labeled-fraction"):
+        nightcc(*command, option, "nan", status=2)
+    (tmp_path / "m.run").mkdir()
+    (tmp_path / "m.run/notes.txt").write_text("mine")
+    assert "holds other files" in nightcc(*command, status=1).stderr
+    (tmp_path / "m.run/notes.txt").unlink()
+    nightcc(*command)
+    next((tmp_path / "m.run/previews").iterdir()).write_bytes(b"")
+    assert "left out" not in nightcc(*command, "--overwrite").stderr
