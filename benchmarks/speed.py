@@ -1,11 +1,12 @@
 """nightcc beside other raw converters, in one run on the same cores: speed.py RAW [CASE...]
 
-Cases: folder, stages, formats, sizes, single, sensors, small, memory, workflows. The default is the first two.
+Cases: folder, stages, formats, sizes, single, sensors, small, rerun, memory, workflows. The default is the first two.
 """
 
 import io
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -111,6 +112,18 @@ def small(_raw: Path, work: Path) -> None:
                 f"{count} small raws {options}: {count / timing.seconds:.0f} a second, peak {timing.peak_mb:.0f} MB",
                 flush=True,
             )
+
+
+def rerun(_raw: Path, work: Path) -> None:
+    command = [
+        *NIGHTCC,
+        "correct",
+        copies(ROOT / "examples/raws/street.dng", 2000, work / "in")[0].parent,
+        "-o",
+        work / "out",
+    ]
+    subprocess.run([*command, "--quiet"], check=True)
+    print(f"2,000 finished raws are skipped in {timed([command], work / 'out').seconds:.1f} s")
 
 
 def memory(raw: Path, work: Path) -> None:

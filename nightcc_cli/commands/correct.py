@@ -1,9 +1,6 @@
-import json
 import os
 import sys
 import time
-from collections import Counter
-from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import fields, replace
 from pathlib import Path
@@ -11,7 +8,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from nightcc_cli.batch.job import PHOTO, Outcome, RunSettings
+from nightcc_cli.batch.job import RunSettings
 from nightcc_cli.commands.options import (
     COUNT,
     FILE,
@@ -22,6 +19,7 @@ from nightcc_cli.commands.options import (
     options_as_given,
     warn_unused,
 )
+from nightcc_cli.commands.outcomes import tell
 from nightcc_cli.commands.terminal import progress_bar, say
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw.reader import RawReader
@@ -115,34 +113,6 @@ def _command_with_picks(paths: list[Path], picks: str) -> str:
     return command_line(["nightcc", "correct", *inputs, *options, "--picks", picks, "--update"])
 
 
-def _as_json(outcome: Outcome) -> str:
-    summary = outcome.summary and [round(value, 5) for value in outcome.summary]
-    return json.dumps(
-        {
-            "source": str(outcome.job.source),
-            "status": outcome.status,
-            "outputs": {kind: str(path) for kind, path in outcome.outputs.items()},
-            "light": summary and summary[:3],
-            "uncertainty": summary and summary[3],
-            "message": outcome.message,
-        }
-    )
-
-
-def _tell(outcomes: Iterable[Outcome], total: int, as_json: bool, quiet: bool) -> Counter[str]:
-    counts = Counter[str]()
-    for number, outcome in enumerate(outcomes, 1):
-        counts[outcome.status] += 1
-        if as_json:
-            click.echo(_as_json(outcome))
-        start = f"[{number}/{total}] {outcome.status} {outcome.job.source}"
-        if not outcome.outputs:
-            say(f"{start}: {outcome.message}")
-        elif not quiet and (outcome.message or outcome.status == "planned" or not sys.stderr.isatty()):
-            say(f"{start} -> {outcome.outputs[PHOTO]}" + (f" ({outcome.message})" if outcome.message else ""))
-    return counts
-
-
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=_PathOrDash())
 @click.option(
@@ -233,7 +203,7 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
         outcomes = stack.enter_context(
             closing(run.dry_run(*parts) if is_dry else run.run(*parts, bool(scheduler), rerun))
         )
-        counts = _tell(outcomes, len(jobs), options["as_json"], options["quiet"])
+        counts = tell(outcomes, len(jobs), options["as_json"], options["quiet"])
     if settings.report and not options["quiet"]:
         say(f"{'would write' if is_dry else 'wrote'} {report_path(settings.out)}")
     if not options["quiet"]:

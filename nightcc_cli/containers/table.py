@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import os
 import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ Row = TypeVar("Row")
 
 def name_key(name: str) -> str:
     """Equal for names that differ only in slashes, kind of space, how an accent is composed, or undecodable bytes."""
-    text = os.fsencode(name).decode(errors="replace")
+    text = name.encode(errors="surrogateescape").decode(errors="replace")
     return unicodedata.normalize("NFC", text.replace("\\", "/").replace("\xa0", " ").removeprefix("./"))
 
 
