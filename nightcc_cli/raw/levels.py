@@ -3,6 +3,7 @@
 import numpy as np
 import rawpy
 
+from nightcc_cli.errors import NightccError
 from nightcc_cli.runtime.arrays import Array
 
 _STRIDE = 14  # twice an odd number: it keeps to one site of the pattern, and is quick
@@ -14,7 +15,7 @@ _MIN_CLIPPING = 0.7  # of white: no sensor saturates lower
 _PILE_WIDTH, _SLOPE_WIDTH = 1 / 500, 1 / 20  # of white: how ragged clipping is, and how far down to compare it with
 # A pile has enough samples, stands this many times over the slope below it, and has almost nothing above it.
 _MIN_PILE, _OVER_SLOPE, _OVER_ABOVE = 8, 4, 20
-_HDR_PILE_SHARE, _HDR_ROOM = 1e-4, 1.2
+_HDR_PILE_SHARE, _HDR_ROOM, _MAX_HDR_PEAK = 1e-4, 1.2, 1e8
 
 
 def black_levels(raw: rawpy.RawPy, cropped: Array) -> Array:
@@ -51,6 +52,8 @@ def clipping_share(cropped: Array, black: float, white: float, is_hdr: bool = Fa
     HDR values may go past white, and are clipped only if many share the peak.
     """
     if is_hdr and (peak := cropped.max()) > white:
+        if peak > _MAX_HDR_PEAK * white:
+            raise NightccError(f"it holds a value {peak / white:.0e} times white, so it is probably damaged")
         is_clipped = np.count_nonzero(cropped == peak) > max(_MIN_PILE, _HDR_PILE_SHARE * cropped.size)
         is_flat = is_clipped and not ((cropped > 0.9 * peak) & (cropped < peak)).any()
         return float((peak - black) / (white - black)) * (1 if is_clipped and not is_flat else _HDR_ROOM)

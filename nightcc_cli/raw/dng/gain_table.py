@@ -10,7 +10,7 @@ from nightcc_cli.runtime.arrays import Array
 
 _HEADER, _HEADER_2 = "2I4dI5f", "I3f"
 _TYPES = ("u1", "u2", "f2", "f4")
-_MAX_GAIN = 1024
+_MAX_GAIN, _MAX_FACTOR = 1024, 1e6
 
 
 def read_gain_table(dng: Dng, to_shares: Array) -> GainTable | None:
@@ -29,7 +29,10 @@ def read_gain_table(dng: Dng, to_shares: Array) -> GainTable | None:
     gains = stored if stored.dtype.kind == "f" else least + (most - least) * (stored / np.iinfo(stored.dtype).max)
     to_cells = (to_shares - origin[:, None] * [0, 0, 1]) / np.where(spacing > 0, spacing, 1)[:, None]
     if not (
-        gains.min() >= 0 and gains.max() <= _MAX_GAIN and np.isfinite([*to_cells.flat, *weights]).all() and gamma > 0
+        gains.min() >= 0
+        and gains.max() <= _MAX_GAIN
+        and (np.abs([*to_cells.flat, *weights, gamma]) < _MAX_FACTOR).all()
+        and gamma > 0
     ):
         raise ValueError("its ProfileGainTableMap has impossible values")
     return GainTable(gains.astype(np.float32).reshape(down, across, points), to_cells, weights, gamma)
