@@ -30,7 +30,7 @@ def suited_to(recipe: Recipe, architecture: Architecture) -> Recipe:
 FINE_TUNING_SLOWDOWN = 5
 # With no real labelled photos, learning the generator's truth makes the model forget daylight. Anchoring does not.
 ADAPTING = Recipe(
-    steps=80,
+    steps=60,
     batch_size=16,
     optimiser="adam",
     learning_rate=1e-4,
@@ -43,7 +43,16 @@ ADAPTING = Recipe(
     grey_peak=True,
 )
 ADAPTING_WITH_PICKS = replace(
-    ADAPTING, steps=160, rendered=0, skies=0, relit=0.1, anchored=False, sky_anchored=True, night_weight=0.3
+    ADAPTING,
+    steps=160,
+    learning_rate=2e-4,
+    momentum=0.9,
+    rendered=0,
+    skies=0,
+    relit=0.1,
+    anchored=False,
+    sky_anchored=True,
+    night_weight=0.3,
 )
 ADAPTING_WITH_LABELS = replace(
     ADAPTING,

@@ -14,7 +14,8 @@ from conftest import QUICK, contents, corrupted, nightcc, posix, spawn
 
 from nightcc_cli import NightccError
 from nightcc_cli.raw import reader
-from nightcc_cli.raw.opcodes import parse_opcodes, shading_map
+from nightcc_cli.raw.dng.apply import apply_exactly
+from nightcc_cli.raw.dng.opcodes import parse_opcodes
 
 # Raise these for a longer search.
 KILLS = int(os.environ.get("KILLS", "3"))
@@ -163,6 +164,6 @@ def test_fuzzed_opcode_lists_parse_or_are_refused():
         except NightccError:
             refused += 1
             continue
-        gains = shading_map(opcodes, np.linspace(0, 1, 4), np.linspace(0, 1, 4), np.array([[0, 1], [1, 2]]))
-        assert gains is None or np.isfinite(gains).all()
+        apply_exactly(values := np.full((8, 8, 3), 0.5, np.float32), opcodes, 1)
+        assert np.isfinite(values).all()
     assert 0 < refused < 2000
