@@ -245,3 +245,11 @@ def test_exif_tells_whose_an_output_of_0_2_0_is(earlier, tmp_path, kind):
     rate("exiftool", earlier / "raws/dated.dng")  # which changes all that its stamp knows of it
     (line,) = correct(earlier / "raws/dated.dng", *command)
     assert line["outputs"]["photo"] == str(earlier / f"out/dated{SUFFIXES[kind]}")
+
+
+@pytest.mark.parametrize("kind", ["tif", "png", "jpg", "dng"])
+def test_outputs_with_an_xmp_stamp_stay_known(tmp_path, kind):
+    shutil.copytree(RELEASED / "stamp-2", tmp_path / "out")
+    names, raw = photos(tmp_path / "out"), RELEASED / "stamp-1/raws/dated.dng"
+    result = nightcc("correct", raw, "-o", tmp_path / "out", "--format", kind, "--warmth", 0.1, "--update", *QUICK)
+    assert ("1 done" in result.stderr, photos(tmp_path / "out")) == (True, names)

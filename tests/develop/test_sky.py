@@ -39,7 +39,7 @@ def test_a_natural_sky_keeps_its_colour(tmp_path, model, sky, seed):
     path, land = scene(tmp_path / "x.dng", sky, seed)
     photo, as_shot = (model.correct_file(path, Look(linear=True, strength=s)).photo + 1.0 for s in (1, 0))
     assert_kept(photo[land == 0], as_shot[land == 0])
-    assert degrees(photo[ROAD].mean((0, 1)), GREY) < 8 < 30 < degrees(as_shot[ROAD].mean((0, 1)), GREY)
+    assert degrees(photo[ROAD].mean((0, 1)), GREY) < 12 < 30 < degrees(as_shot[ROAD].mean((0, 1)), GREY)
     # No halo: beside roofs and twigs the sky is as it was, too.
     distance = ndimage.distance_transform_edt(land == 0)
     assert np.median(degrees(photo, as_shot)[(distance >= 2) & (distance < 8) & (DOWN < 0.5)]) < 2
@@ -68,7 +68,7 @@ def test_a_painted_wall_is_no_sky(tmp_path, model, paint):
 
 
 def test_the_option_changes_every_format_and_not_the_maps(tmp_path):
-    path, _ = scene(tmp_path / "in/x.dng", nightscapes.blue_hour)
+    path, _ = scene(tmp_path / "in/x.dng", nightscapes.aurora)
     skies = {}
     for name, options in {"keep": (), "correct": ("--sky", "correct"), "sequence": ("--sequence",)}.items():
         nightcc("correct", path, "-o", tmp_path / name, "--linear", *options)

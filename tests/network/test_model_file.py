@@ -56,7 +56,7 @@ def test_a_bad_model_stops_the_run_with_one_message(raws, tmp_path):
     assert (len(result.stderr.splitlines()), contents(tmp_path / "out")) == (1, {})
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_released_models_give_the_same_light(version):
     path = RELEASED / f"model-{version}.safetensors"
     result = load_model(path, device="cpu").correct_array(dngs.seen(dngs.chart()), dngs.XYZ_TO_CAMERA)
@@ -66,7 +66,14 @@ def test_released_models_give_the_same_light(version):
     )
 
 
-@pytest.mark.parametrize(("version", "architecture"), [(1, TINY), (2, Architecture(8, (32,), lights=3, attention=1))])
+@pytest.mark.parametrize(
+    ("version", "architecture"),
+    [
+        (1, TINY),
+        (2, Architecture(8, (32,), lights=3, attention=1)),
+        (3, Architecture(8, (32,), lights=3, attention=1, sky=True)),
+    ],
+)
 def test_released_checkpoints_open_whole(version, architecture):
     arrays, facts = read_tensors(RELEASED / f"checkpoint-{version}.safetensors", "checkpoint")
     tensors = to_tensors(arrays)
