@@ -16,6 +16,8 @@ from nightcc_cli.data.scenes.skylines import BEFORE_A_WALL, skyline
 from nightcc_cli.runtime.arrays import Array, resize
 
 Rng = np.random.Generator
+# Half are neutral, or any large plain surface would be taken for paint.
+_WALLS = "azure azure ochre ochre paint pastel white white white white white grey"
 
 
 def plain_ground(rng: Rng, size: int) -> Array:
@@ -69,14 +71,14 @@ def under_sky(rng: Rng, land: Array, shown: Array, sky: Sky, bank: Lamps) -> Sam
 
 
 def before_wall(rng: Rng, foreground: Array, texture: Array, bank: Lamps) -> Sample:
-    """A wall in the colours that skies have, lit by the same lamps as what stands before it."""
+    """A wall, often in the colours that skies have, lit by the same lamps as what stands before it."""
     size = len(foreground)
     shown = skyline(rng, size, rng.uniform(0.4, 1.05), BEFORE_A_WALL)[..., None]
     for _ in range(rng.choice([0, 0, 1, 2, 3])):  # a door, a window or a poster
         top, left, height, width = (rng.random(4) * (0.7, 0.9, 0.4, 0.3) * size).astype(int)
         shown[top : top + height + 3, left : left + width + 3] = 0
     grain = (texture[..., 1:2] / (texture[..., 1].mean() + 1e-9) + 0.05) ** (0.8 * rng.random() ** 2)
-    wall = grain * (SRGB_TO_BALANCED_REFERENCE @ np.array(colour(rng, "azure azure ochre ochre paint pastel"), "f4"))
+    wall = grain * (SRGB_TO_BALANCED_REFERENCE @ np.array(colour(rng, _WALLS), "f4"))
     foreground = foreground * np.float32(rng.uniform(0.08, 0.5) / (foreground.mean() + 1e-9))
     image, light = spectral_relight(foreground + (wall - foreground) * shown, rng, bank, rng.choice([1, 1, 1, 2]))
     return Sample(image, light, np.ones((size, size), np.float32))

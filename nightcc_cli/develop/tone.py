@@ -12,7 +12,7 @@ from nightcc_cli.settings import Look
 _ZERO, _HALF, _ONE, _TINY = np.float32(0), np.float32(0.5), np.float32(1), np.float32(1e-12)
 _RED, _GREEN, _BLUE = BRIGHTNESS
 # Contrast is a gain that rises with the level, from the first value at black towards the second. Then comes the knee.
-_CURVES = {"camera": (0.52, 2.1, 0.65), "neutral": (1.0, 1.0, 0.5)}
+_CURVES = {"camera": (0.57, 2.1, 0.65), "neutral": (1.0, 1.0, 0.5)}
 _HALFWAY = np.float32(0.24)
 _MIN_RANGE = np.float32(1e-7)
 _BLEACH = np.float32(4)  # this many whites over white, a pure colour is half white
