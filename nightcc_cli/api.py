@@ -22,6 +22,7 @@ from nightcc_cli.raw.matrices import is_usable
 from nightcc_cli.raw.reader import RawReader
 from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime import machine
+from nightcc_cli.runtime.kernels import load_compiler
 from nightcc_cli.settings import Estimation, Look
 
 __all__ = ["Correction", "Corrector", "load_model", "same_balance"]
@@ -50,6 +51,7 @@ class Corrector:
         return Corrector, (self.estimator.estimation,)
 
     def read(self, path: Path) -> Frame:
+        load_compiler()  # now, while a new decoder is still starting
         return self.reader.read(path, self.estimator.estimation.input_encoding)
 
     def correct_file(self, path: str | os.PathLike[str], look: Look = _DEFAULT_LOOK) -> Correction:
