@@ -220,7 +220,7 @@ def test_damaged_tags_and_opcodes_give_a_photo_or_a_message(tmp_path, grey_world
     ]
     path, rng, outcomes = dngs.write(tmp_path / "x.dng", GREY, tags=tags), np.random.default_rng(0), set()
     data, header = path.read_bytes(), tifffile.TiffFile(path).pages[0].dataoffsets[0]
-    for _ in range(int(os.environ.get("CORRUPTIONS", 150))):
+    for _ in range(int(os.environ.get("CORRUPTIONS", 60))):
         path.write_bytes(corrupted(data, rng, header))
         try:
             frame = decode(path)

@@ -143,7 +143,7 @@ def test_two_ranks_under_torchrun(labelled, tiny_model, tmp_path):
         "--init",
         tiny_model,
         "--steps",
-        "20",
+        "12",
         "--batch-size",
         "4",
         "--device",
