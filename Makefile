@@ -60,9 +60,17 @@ $(WORK)/start.safetensors:
 	git show $(BASE):models/nightcc.safetensors > $(WORK)/base.safetensors
 	$(RUN) models/start.py $@ $(WORK)/base.safetensors
 
-$(WORK)/nightcc.safetensors: $(SETS)/ready $(WORK)/start.safetensors
+$(WORK)/tuned.safetensors: $(SETS)/ready $(WORK)/start.safetensors
 	$(TRAIN) train $(SOURCES) --init $(WORK)/start.safetensors \
 		--steps 4400 --batch-size 64 --learning-rate 2e-4 --validate-every 1100 --resume -o $@
+
+# The daytime photos count twice here.
+$(WORK)/settled.safetensors: $(WORK)/tuned.safetensors
+	$(TRAIN) train $(SOURCES) --labeled $(SETS)/daytime --init $< \
+		--steps 500 --batch-size 64 --learning-rate 1e-4 --seed 1 --validate-every 500 --resume -o $@
+
+$(WORK)/nightcc.safetensors: $(WORK)/settled.safetensors
+	$(RUN) models/blend.py $< $(WORK)/base.safetensors 0.9 $@
 
 model: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[model]"
