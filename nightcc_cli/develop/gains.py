@@ -17,7 +17,7 @@ from nightcc_cli.settings import Look
 _MAX_RATIO_WARM, _MAX_RATIO_COLD = 14.0, 3.0
 _UNSURE_DEGREES = 14.0
 _LOG_GAIN_A_WARMTH = np.array([0.35, 0, -0.45], np.float32)
-_MIN_KEPT_CAST = 0.15  # the network's doubt must not tint land that lamps light
+_MIN_KEPT_CAST = 0.15  # the network's uncertainty must not tint land that lamps light
 
 
 @dataclass

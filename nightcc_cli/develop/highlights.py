@@ -76,8 +76,8 @@ def _glow(grid: Array, down: tuple[int, int, np.float32], along: tuple[int, int,
 @inner
 def _implied(a: np.float32, b: np.float32, glow: np.float32, glow_a: np.float32, glow_b: np.float32) -> np.float32:
     """The value that gives a pixel the glow's hue, beside its other channels `a` and `b`."""
-    spread, doubt = glow_a - glow_b, _MIN_SPREAD + _PALE_SPREAD * min(glow, glow_a, glow_b) ** 2
-    return _HALF * (a + b) + (a - b) * (glow - _HALF * (glow_a + glow_b)) * spread / (spread**2 + doubt**2)
+    spread, ridge = glow_a - glow_b, _MIN_SPREAD + _PALE_SPREAD * min(glow, glow_a, glow_b) ** 2
+    return _HALF * (a + b) + (a - b) * (glow - _HALF * (glow_a + glow_b)) * spread / (spread**2 + ridge**2)
 
 
 @inner

@@ -108,11 +108,11 @@ def with_samples(light: LightMap, camera: Camera, samples: Sequence[GreySample])
     errors = np.array([each.measured - each.estimated for each in samples])
     errors -= moved * np.exp(-np.square(distances / _SAME_FRAME))[:, None]
     trust = np.array([each.trusted_share for each in samples])
-    doubt = (
+    variances = (
         np.expm1((distances / _SAME_LIGHT) ** 4) + (1 - trust) + [each.variance / _ERROR_VARIANCE for each in samples]
     )
     at_spots = chroma[cells], places[cells]
-    precision = np.linalg.inv(covariance(*at_spots, *at_spots) + np.diag(_PICK_VARIANCE + doubt)).astype(np.float32)
+    precision = np.linalg.inv(covariance(*at_spots, *at_spots) + np.diag(_PICK_VARIANCE + variances)).astype(np.float32)
     likeness = covariance(chroma, places, *at_spots)
     shift = (likeness @ (precision @ (errors * trust[:, None]))).clip(-abs(errors).max(0), abs(errors).max(0))
     known = ((likeness @ precision) * likeness).sum(1).clip(0, 1).reshape(shape)
