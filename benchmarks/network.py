@@ -33,7 +33,7 @@ shipped = read_model(shipped_model()).architecture, Recipe(batch_size=32 if devi
 for name, (architecture, recipe) in (PRESETS | {"shipped": shipped}).items():
     if name == "paper" and device.type == "cpu":
         continue
-    batch_size, rng = 1 if device.type == "cpu" else 32, np.random.default_rng(0)
+    batch_size, rng = 1 if device.type == "cpu" else 8, np.random.default_rng(0)
     views = [rng.random((batch_size, side, side, 3), np.float32) for side in architecture.view_sizes]
     model = ModelFile(Path(name), architecture, to_arrays(UNet(architecture).state_dict()), [])
     runner, learner = open_runner(model, False, device.type), MeanTeacher(UNet(architecture), recipe, device)

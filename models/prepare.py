@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import imagecodecs
+import joblib
 import numpy as np
 from scipy.ndimage import map_coordinates
 from sky_masks import sky_masks
@@ -130,8 +131,10 @@ def main(data: Path, out: Path) -> None:
         {place.name: place.linear_srgb for place in places if not place.indoors},
         [place.linear_srgb for place in places if place.indoors],
     )
-    for place in places:
-        cut_views(place, skies.get(place.name), cameras, street_lights_xyz, out / "panoramas")
+    joblib.Parallel(-1)(
+        joblib.delayed(cut_views)(place, skies.get(place.name), cameras, street_lights_xyz, out / "panoramas")
+        for place in places
+    )
 
 
 if __name__ == "__main__":

@@ -33,8 +33,8 @@ _MAX_TYPICAL_LEVEL = 2
 class Corrector:
     """Corrects photos with one model or method. Threads may share it, and other processes inherit or be sent it."""
 
-    def __init__(self, estimation: Estimation, reader: RawReader | None = None) -> None:
-        self.estimator, self.reader = Estimator(estimation), reader or RawReader(threads=machine.cores())
+    def __init__(self, estimator: Estimator, reader: RawReader | None = None) -> None:
+        self.estimator, self.reader = estimator, reader or RawReader(threads=machine.cores())
         weakref.finalize(self, self.reader.close)
 
     def close(self) -> None:
@@ -48,7 +48,7 @@ class Corrector:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Corrector, (self.estimator.estimation,)
+        return Corrector, (self.estimator,)
 
     def read(self, path: Path) -> Frame:
         load_compiler()  # now, while a new decoder is still starting
@@ -105,9 +105,8 @@ def load_model(
     input_encoding: str = "auto",
 ) -> Corrector:
     """The shipped model, a model file, or a classical `method`."""
-    corrector = Corrector(
-        Estimation(method, None if model is None else Path(model).absolute(), device, uncertainty, input_encoding)
-    )
+    path = None if model is None else Path(model).absolute()
+    corrector = Corrector(Estimator(Estimation(method, path, device, uncertainty, input_encoding)))
     if method != "model" and device not in ("auto", "cpu"):
         warnings.warn(f"device {device} has no effect with method {method}, which runs on the CPU", stacklevel=2)
     corrector.estimator.load()

@@ -17,6 +17,7 @@ from nightcc_cli.api import Corrector
 from nightcc_cli.batch.job import Job, RunSettings
 from nightcc_cli.batch.worker import Worker
 from nightcc_cli.errors import NightccError
+from nightcc_cli.estimate.estimator import Estimator
 from nightcc_cli.raw.reader import RawReader
 from nightcc_cli.settings import Estimation
 
@@ -32,7 +33,7 @@ def _awaited(result: object) -> Any:
 
 @lru_cache(1)
 def _cluster_worker(estimation: Estimation, _run: uuid.UUID) -> Worker:
-    return Worker(Corrector(estimation, RawReader()), os.cpu_count() or 1)
+    return Worker(Corrector(Estimator(estimation), RawReader()), os.cpu_count() or 1)
 
 
 def _on_cluster(run: uuid.UUID, stage: Stage, jobs: Sequence[Job], settings: RunSettings) -> list[Any]:
@@ -63,8 +64,8 @@ class Pool:
 
 
 @contextmanager
-def local_pool(estimation: Estimation, reader: RawReader, jobs: int, batch_size: int) -> Iterator[Pool]:
-    worker, seats, stopped = Worker(Corrector(estimation, reader), jobs), threading.Semaphore(jobs), threading.Event()
+def local_pool(corrector: Corrector, jobs: int, batch_size: int) -> Iterator[Pool]:
+    worker, seats, stopped = Worker(corrector, jobs), threading.Semaphore(jobs), threading.Event()
 
     def run(stage: Stage, batch: Sequence[Job], settings: RunSettings) -> list[Any]:
         with seats:
@@ -76,7 +77,7 @@ def local_pool(estimation: Estimation, reader: RawReader, jobs: int, batch_size:
             yield Pool(run, jobs, batch_size)
     finally:  # after a signal or a full disk, let the files being written end cleanly
         stopped.set()
-        reader.close()
+        corrector.close()
         for _ in range(jobs):
             seats.acquire()
         seats.release(jobs)

@@ -77,7 +77,7 @@ def dry_run(
     jobs: list[Job], settings: RunSettings, pool: AbstractContextManager[Pool], progress: Progress
 ) -> Generator[Outcome, None, None]:
     """What `run` would give, as far as that is known without decoding."""
-    Estimator(settings.estimation).check()
+    _ = Estimator(settings.estimation, photos=0).device  # which fails as the run would
     with pool as running:
         yield from _Run(_with_model_digest(settings), running, progress).outcomes(jobs, is_dry=True)
 

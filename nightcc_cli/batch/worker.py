@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import BoundedSemaphore
+from threading import BoundedSemaphore, Lock
 from typing import Any
 
 from nightcc_cli.api import Correction, Corrector
@@ -27,7 +27,7 @@ class Worker:
     def __init__(self, corrector: Corrector, jobs: int) -> None:
         self.corrector, self._library = corrector, Library()
         self._syncers = ThreadPoolExecutor(_SYNCS_A_JOB * jobs, "sync")
-        self._unsynced = BoundedSemaphore(_SYNCS_A_JOB * jobs)
+        self._unsynced, self._unopened = BoundedSemaphore(_SYNCS_A_JOB * jobs), Lock()
 
     def place(self, job: Job, settings: RunSettings, identity: Identity | None = None) -> Placement:
         return self._library.place(job, identity or identify_job(job), settings, lambda: self.read(job).metadata)
@@ -38,6 +38,9 @@ class Worker:
     def estimated(self, jobs: Sequence[Job], settings: RunSettings) -> Iterator[tuple[Job, Correction | Outcome]]:
         """Each job, decoded and with its light. Only a GPU gains from holding frames back for a batch."""
         held: list[tuple[Job, Frame]] = []
+        is_batched = bool(jobs) and self.corrector.estimator.device != "cpu"
+        if jobs and self._unopened.acquire(blocking=False):
+            self._syncers.submit(self.corrector.estimator.load)  # it takes a GPU seconds, so decoding goes on meanwhile
         for job in jobs:
             frame = attempt(job, settings, self.read, job)
             if isinstance(frame, Outcome):
@@ -45,7 +48,7 @@ class Worker:
                 continue
             held.append((job, frame))
             del frame
-            if self.corrector.estimator.load() == "cpu" or sum(f.data.nbytes for _, f in held) > _GPU_BATCH_BYTES:
+            if not is_batched or sum(f.data.nbytes for _, f in held) > _GPU_BATCH_BYTES:
                 yield from self._estimate(held, settings)
         yield from self._estimate(held, settings)
 
@@ -55,6 +58,7 @@ class Worker:
         """Empties `held`."""
         if not held:
             return
+        self.corrector.estimator.load()  # a bad model stops the run
         results = attempt(held[0][0], settings, self.corrector.correct_frames, [f for _, f in held], settings.look)
         if isinstance(results, list):
             while held:

@@ -181,9 +181,11 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
         # Started first, a decoder does its imports while this process does its own.
         reader = stack.enter_context(closing(RawReader(0 if scheduler or is_dry else 1, threads)))
 
+        from nightcc_cli.api import Corrector
         from nightcc_cli.batch import controls, pools, run
         from nightcc_cli.batch.plan import plan
         from nightcc_cli.batch.report import Rerun, report_path
+        from nightcc_cli.estimate.estimator import Estimator
         from nightcc_cli.runtime import machine
 
         jobs, picks = plan(paths, settings, options["images"]), str(options["picks"] or "picks.csv")
@@ -197,7 +199,8 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
             pool = pools.cluster_pool(scheduler, options["batch_size"])
         else:
             width = min(options["jobs"] or machine.default_jobs(), len(jobs))
-            pool = pools.local_pool(settings.estimation, reader, width, options["batch_size"])
+            corrector = Corrector(Estimator(settings.estimation, len(raws)), reader)
+            pool = pools.local_pool(corrector, width, options["batch_size"])
         progress = (lambda *_: None) if options["quiet"] else stack.enter_context(progress_bar("correcting", None))
         parts = jobs, settings, pool, progress
         outcomes = stack.enter_context(

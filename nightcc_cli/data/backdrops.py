@@ -24,7 +24,7 @@ def plain_ground(rng: Rng, size: int) -> Array:
     """One colour, mottled or not."""
     cells = int(2 ** rng.uniform(1.5, 6))
     mottle = np.exp(resize(rng.normal(0, 0.5 * rng.random() ** 2, (cells, cells, 1)), (size, size)))
-    return mottle * (SRGB_TO_BALANCED_REFERENCE @ np.array(colour(rng, "land"), np.float32))
+    return mottle * (SRGB_TO_BALANCED_REFERENCE @ np.array(colour(rng, rng.choice(["land", "road"])), np.float32))
 
 
 def _reflected(rng: Rng, planes: Array, shore: int) -> tuple[Array, Array]:

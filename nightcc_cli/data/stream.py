@@ -46,8 +46,8 @@ class Sampling:
 
 def to_tensor(images: Sequence[Array]) -> Tensor:
     """Stack H x W x C arrays as N x C x H x W, or H x W as N x H x W."""
-    stack = torch.from_numpy(np.stack(images).astype(np.float32, copy=False))
-    return stack.permute(0, 3, 1, 2).contiguous() if stack.ndim == 4 else stack
+    planes = [image.transpose(2, 0, 1) if image.ndim == 3 else image for image in images]
+    return torch.from_numpy(np.stack(planes, out=np.empty((len(planes), *planes[0].shape), np.float32)))
 
 
 def textures_from(photos: Sequence[Photo]) -> Array:

@@ -2,41 +2,49 @@
 
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from nightcc_cli.errors import NightccError
 from nightcc_cli.estimate.light import LightMap, plausible
-from nightcc_cli.network.devices import choose_device
 from nightcc_cli.network.model_file import read_model
-from nightcc_cli.network.runners import Runner, open_runner
+from nightcc_cli.network.runners import Runner, device_for, open_runner
 from nightcc_cli.raw.preview import Preview
 from nightcc_cli.runtime.arrays import Array, transform
 from nightcc_cli.settings import Estimation
 
+_UNKNOWN_PHOTOS = 1000
+
 
 class Estimator:
-    """The model is opened on first use. Threads may share it."""
+    """The model is opened on first use. Threads may share it. The number of `photos` to come steers `auto`."""
 
-    def __init__(self, estimation: Estimation) -> None:
-        self.estimation, self._lock = estimation, threading.Lock()
+    def __init__(self, estimation: Estimation, photos: int = _UNKNOWN_PHOTOS) -> None:
+        self.estimation, self._photos = estimation, photos
+        self._choosing, self._opening = threading.Lock(), threading.Lock()
+        self._device: str | None = None
         self._runner: Runner | None = None
 
-    def check(self) -> None:
-        """Fail as `load` would, but with no graph exported or runtime started."""
-        if path := self.estimation.model_path:
-            read_model(path)
-            choose_device("cpu" if self.estimation.device == "auto" else self.estimation.device)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Estimator, (self.estimation, self._photos)
 
-    def load(self) -> str:
-        """Fail now if the model or device cannot be used. Returns the device."""
-        if self._runner is None and (path := self.estimation.model_path):
-            with self._lock:
-                if self._runner is None:
-                    model = read_model(path)
-                    self._architecture = model.architecture
-                    self._runner = open_runner(model, self.estimation.uncertainty == "paper", self.estimation.device)
-        return self._runner.device if self._runner else "cpu"
+    @property
+    def device(self) -> str:
+        """Fails if the model file or the device cannot be used. It exports no graph and starts no runtime."""
+        with self._choosing:
+            if self._device is None and (path := self.estimation.model_path):
+                self._model = read_model(path)
+                self._architecture = self._model.architecture
+                self._device = device_for(self._architecture, self.estimation.device, self._photos)
+        return self._device or "cpu"
+
+    def load(self) -> None:
+        device = self.device
+        with self._opening:
+            if self._runner is None and self.estimation.model_path:
+                self._runner = open_runner(self._model, self.estimation.uncertainty == "paper", device)
+                del self._model
 
     def _light_map(self, planes: Array, preview: Preview) -> LightMap:
         return LightMap(

@@ -39,6 +39,12 @@ class Architecture:
         return self.size, self.mirror_size or self.size
 
     @property
+    def min_multiplies(self) -> int:
+        """For both views of one photo, in the blocks alone."""
+        per_pixel = sum(36 * self.blocks * (w / (self.patch << level)) ** 2 for level, w in enumerate(self.widths))
+        return round(per_pixel * sum(side**2 for side in self.view_sizes))
+
+    @property
     def min_weights(self) -> int:
         """Those of the blocks and attention layers alone."""
         return 36 * self.blocks * sum(w * w for w in self.widths) + 8 * self.attention * self.widths[-1] ** 2

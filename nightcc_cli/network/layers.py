@@ -3,14 +3,32 @@
 import math
 from collections import OrderedDict
 
+import torch
 from torch import Tensor, nn
 
 from nightcc_cli.network.architecture import HEAD_WIDTH
 
 
+class GroupNorm(nn.GroupNorm):
+    """On a GPU, torch's own would copy a half-precision, channels-last map three times over."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.from_moments(x) if x.dtype == torch.float16 else super().forward(x)
+
+    def from_moments(self, x: Tensor) -> Tensor:
+        cells, groups = x.permute(0, 2, 3, 1).flatten(1, 2), (len(x), self.num_groups, -1)
+        with torch.autocast(x.device.type, enabled=False):
+            mean = cells.mean(1, dtype=torch.float32).view(groups).mean(2, keepdim=True)
+            norms = torch.linalg.vector_norm(cells, dim=1, dtype=torch.float32).view(groups)
+            variance = (norms.square().mean(2, keepdim=True) / cells.shape[1] - mean.square()).clamp(min=0)
+            scale = self.weight.view(groups[1:]) * (variance + self.eps).rsqrt()
+            shift = self.bias.view(groups[1:]) - mean * scale
+            return torch.addcmul(shift.view(len(x), -1, 1, 1).to(x.dtype), x, scale.view(len(x), -1, 1, 1).to(x.dtype))
+
+
 def norm_layer(width: int, normalised: bool) -> nn.Module:
     """Never batch normalisation: an image's result must not depend on its neighbours."""
-    return nn.GroupNorm(math.gcd(width, 32), width) if normalised else nn.Identity()
+    return GroupNorm(math.gcd(width, 32), width) if normalised else nn.Identity()
 
 
 class ResBlock(nn.Module):

@@ -13,8 +13,6 @@ _ERRORS_ONLY = 3
 class OnnxRunner:
     """Each photo runs alone, on the caller's thread. Any number of threads may call at once, also after a fork."""
 
-    device = "cpu"
-
     def __init__(self, model: ModelFile, paper_uncertainty: bool) -> None:
         onnxruntime.disable_telemetry_events()
         graph = find_graph(model.architecture, paper_uncertainty)

@@ -2,23 +2,33 @@
 
 from typing import Protocol
 
+from nightcc_cli.network.architecture import Architecture
 from nightcc_cli.network.devices import choose_device
 from nightcc_cli.network.model_file import ModelFile
+from nightcc_cli.runtime import machine
 from nightcc_cli.runtime.arrays import Array
 
-# Below this many weights times pixels, a GPU was slower than the CPU at any number of photos: its start takes seconds.
-_MIN_GPU_WORK = 2e11
+_MULTIPLIES_A_SECOND = 4e10  # on one core
+_GPU_START_SECONDS = 10  # importing torch, starting CUDA and planning
+# Under this, the network is a small part of a photo's time, and a GPU saves less than feeding it costs.
+_MIN_SECONDS_A_PHOTO = 0.1
 
 
 class Runner(Protocol):
-    device: str
-
     def __call__(self, views: list[Array]) -> Array: ...
 
 
+def device_for(architecture: Architecture, name: str, photos: int) -> str:
+    """`auto` takes a GPU only where this many photos would finish sooner on it."""
+    seconds = architecture.min_multiplies / _MULTIPLIES_A_SECOND
+    if name == "auto" and (
+        seconds < _MIN_SECONDS_A_PHOTO or seconds * max(photos / machine.cores(), 1) < _GPU_START_SECONDS
+    ):
+        return "cpu"
+    return choose_device(name)
+
+
 def open_runner(model: ModelFile, paper_uncertainty: bool, device: str) -> Runner:
-    is_light = model.architecture.min_weights * model.architecture.size**2 < _MIN_GPU_WORK
-    device = choose_device("cpu" if device == "auto" and is_light else device)
     if device == "cpu":
         from nightcc_cli.network.onnx_runner import OnnxRunner
 

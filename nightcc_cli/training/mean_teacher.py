@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, distributed
 
 from nightcc_cli.network.chroma import unit
+from nightcc_cli.network.replay import Batch, Replayed
 from nightcc_cli.network.uncertainty import light_uncertainty
 from nightcc_cli.network.unet import UNet
 from nightcc_cli.training import losses, masking
 from nightcc_cli.training.muon import Muon
 from nightcc_cli.training.recipe import Recipe
-from nightcc_cli.training.replay import Batch, Replayed
 
 
 def training_precision(device: torch.device) -> torch.autocast:

@@ -14,10 +14,10 @@ from nightcc_cli.data.scenes.lamps import Lamps
 from nightcc_cli.data.scenes.materials import Scans
 from nightcc_cli.data.stream import Sampling, Stream, to_tensor
 from nightcc_cli.network.chroma import angular_error
+from nightcc_cli.network.replay import Batch
 from nightcc_cli.network.unet import UNet
 from nightcc_cli.runtime.arrays import channel_max, resize
 from nightcc_cli.training.losses import labelled_mean
-from nightcc_cli.training.replay import Batch
 
 Item = TypeVar("Item")
 _SEED = 2**40  # beyond any seed that a run can be given

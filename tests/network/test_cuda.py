@@ -1,18 +1,23 @@
 """Run with `make bench-gpu`."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
 import dngs
 import numpy as np
 import pytest
 import tifffile
 import torch
-from conftest import ROOT, TINY, nightcc
+from conftest import ROOT, TINY, TINY_WITH_ALL, nightcc
 
 from nightcc_cli.data.stream import Stream
+from nightcc_cli.network import replay
 from nightcc_cli.network.model_file import read_model
+from nightcc_cli.network.torch_runner import TorchRunner
 from nightcc_cli.network.unet import UNet
-from nightcc_cli.training import replay
+from nightcc_cli.network.weights import save_network
 from nightcc_cli.training.mean_teacher import MeanTeacher
-from nightcc_cli.training.recipe import Recipe
+from nightcc_cli.training.recipe import PRESETS, Recipe
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")]
 
@@ -25,6 +30,23 @@ def test_the_gpu_agrees_with_the_cpu(tmp_path):
     for path in paths:
         cpu, gpu = (tifffile.imread(p).astype(float) for p in (path, tmp_path / "cuda/maps" / path.name))
         assert dngs.degrees(cpu, gpu).mean() < 0.1
+
+
+@pytest.mark.parametrize("architecture", [replace(PRESETS["paper"][0], size=64, widths=(32, 64)), TINY_WITH_ALL])
+def test_padded_batches_from_any_thread_agree_with_the_cpu(architecture, tmp_path):
+    torch.manual_seed(0)
+    network = UNet(architecture)
+    for tensor in network.state_dict().values():
+        tensor += 0.02 * torch.randn_like(tensor)  # many layers start at zero
+    save_network(network, [], tmp_path / "m.safetensors")
+    cpu, gpu = (TorchRunner(read_model(tmp_path / "m.safetensors"), True, device) for device in ("cpu", "cuda"))
+    batches = [
+        [np.float32([dngs.clutter(count + n, side, side) for n in range(count)]) for side in architecture.view_sizes]
+        for count in (1, 11, 3)
+    ]
+    with ThreadPoolExecutor(3) as pool:
+        for views, planes in zip(batches, list(pool.map(gpu, batches)), strict=True):
+            assert dngs.degrees(cpu(views)[..., :3].astype(float), planes[..., :3].astype(float)).mean() < 0.1
 
 
 def test_adapting_on_the_gpu(raws, tiny_model, tmp_path):

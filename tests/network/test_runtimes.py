@@ -11,8 +11,10 @@ import pytest
 import torch
 from conftest import COMMAND, RELEASED, TINY, TINY_WITH_ALL, contents, spawn
 
+from nightcc_cli.network.layers import GroupNorm
 from nightcc_cli.network.model_file import read_model
 from nightcc_cli.network.onnx_runner import OnnxRunner
+from nightcc_cli.network.runners import device_for
 from nightcc_cli.network.torch_runner import TorchRunner
 from nightcc_cli.network.unet import UNet
 from nightcc_cli.network.weights import save_network
@@ -78,6 +80,24 @@ def test_a_graph_is_exported_by_parallel_runs_or_with_nowhere_to_keep_it(raws, t
     assert len(list(caches[0].glob("nightcc/*"))) == 1
 
 
+@pytest.mark.parametrize(
+    ("preset", "photos", "device"), [("compact", 10**6, "cpu"), ("paper", 1, "cpu"), ("paper", 500, "cuda")]
+)
+def test_auto_takes_a_gpu_only_for_much_work(monkeypatch, preset, photos, device):
+    monkeypatch.setattr("nightcc_cli.network.devices.available_devices", lambda: ["cuda", "cpu"])
+    monkeypatch.setattr("nightcc_cli.runtime.machine.cores", lambda: 16)
+    assert device_for(PRESETS[preset][0], "auto", photos) == device
+    assert device_for(PRESETS[preset][0], "cuda", photos) == "cuda"
+
+
+def test_group_norm_from_moments_is_group_norm():
+    torch.manual_seed(0)
+    norm, x = GroupNorm(4, 12), 3 * torch.randn(2, 12, 5, 7) + torch.randn(2, 12, 1, 1)
+    for weight in norm.requires_grad_(False).parameters():
+        weight.normal_()
+    torch.testing.assert_close(norm.from_moments(x), norm(x), atol=1e-4, rtol=0)
+
+
 def test_running_out_of_memory_halves_the_batch(tiny_model):
     runner, sizes = TorchRunner(read_model(tiny_model), False, "cpu"), []
 
@@ -88,4 +108,4 @@ def test_running_out_of_memory_halves_the_batch(tiny_model):
 
     runner.ensemble.register_forward_pre_hook(small_card)
     assert runner([np.ones((10, side, side, 3), np.float32) for side in TINY.view_sizes]).shape[:3] == (10, 32, 32)
-    assert sizes == [10, 5] + [2] * 5
+    assert sizes == [8, 4] + [2] * 5

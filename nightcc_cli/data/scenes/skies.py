@@ -134,7 +134,7 @@ def milky_way(canvas: Canvas) -> Array:
 def city_glow(canvas: Canvas) -> Array:
     """Street light thrown back by haze or cloud: one hue, brightest low down."""
     rng, colour = canvas.rng, canvas.colour
-    glow = colour((10, 42), (0.35, 0.99))
+    glow = colour((10, 45), (0.22, 0.99))
     level = np.exp(-rng.uniform(0, 2.5) * np.sqrt(_radial(canvas, 0, rng.uniform(1, 10))))[..., None]
     sky = glow * level + colour((190, 300), (0, 0.3), (0, 0.05)) * (rng.random() < 0.4)
     return _clouded(canvas, sky, sky * rng.uniform(0.5, 2))

@@ -16,6 +16,10 @@ class Replayed:
         self._function, self._inputs, self._calls = function, Batch(), 0
         self._stream = torch.cuda.Stream()
 
+    @property
+    def is_captured(self) -> bool:
+        return self._calls > _WARM_UP_CALLS
+
     def __call__(self, batch: Batch) -> Tensor:
         if batch.keys() != self._inputs.keys():
             self._inputs, self._calls = {name: torch.empty_like(tensor) for name, tensor in batch.items()}, 0
