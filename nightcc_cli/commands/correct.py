@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 import time
@@ -169,6 +170,7 @@ def _command_with_picks(paths: list[Path], picks: str) -> str:
 def correct(inputs: tuple[str, ...], **options: Any) -> None:
     """White-balance raws, images and folders of them. An input of - reads a list of paths from stdin."""
     started, settings = time.monotonic(), _settings(options)
+    logging.getLogger("nightcc").disabled = options["quiet"]
     scheduler, is_dry = options["scheduler"], options["dry_run"]
     paths = [path for name in inputs for path in (_listed(sys.stdin.buffer) if name == "-" else [Path(name)])]
     if scheduler:  # the workers have other working folders

@@ -1,5 +1,7 @@
 """The `nightcc` command."""
 
+import atexit
+import gc
 import logging
 import os
 from contextlib import suppress
@@ -33,6 +35,7 @@ class _Group(click.Group):
             ctx.exit(stopped.exit_status)
 
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # importing makes many objects, none of them garbage
 _SETTINGS = {"auto_envvar_prefix": "NIGHTCC", "help_option_names": ["-h", "--help"], "show_default": True}
 
 
@@ -41,4 +44,6 @@ _SETTINGS = {"auto_envvar_prefix": "NIGHTCC", "help_option_names": ["-h", "--hel
 def main() -> None:
     """Remove mixed colour casts from night photographs."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are 3 x 3; its idle threads would only spin
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or the interpreter spends its last moments collecting what it is about to lose
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)

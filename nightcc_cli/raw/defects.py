@@ -91,10 +91,10 @@ def _flag(
 
 
 @kernel
-def _mend_all(data: Array, black: Array, offsets: Array, noise: tuple[float, ...]) -> None:
+def _mend_all(data: Array, black: Array, pedestal: np.float32, offsets: Array, noise: tuple[float, ...]) -> None:
     """A quick look at the sites one period away finds the few that are worth a close one."""
     (height, width), period = data.shape, len(offsets)
-    pedestal, floor = np.float32(black.min()), np.float32(noise[2] ** 2 / 2)
+    floor = np.float32(noise[2] ** 2 / 2)
     shot, read = np.float32(_SUSPECT_SIGMAS**2 * noise[0]), np.float32(_SUSPECT_SIGMAS**2 * noise[1])
     words, peers = np.zeros(width // 8 + 1, np.uint64), np.empty(_PEERS)
     flags, limits = words.view(np.uint8), (pedestal, floor, shot, read)
@@ -120,4 +120,5 @@ def mend_sites(frame: Frame) -> None:
     rounding = 0.0 if frame.data.dtype.kind == "f" else 0.5
     in_counts = noise.shot * span, noise.read * span**2, max(_MIN_STEP * span, 4 * rounding), rounding
     # Tiled, so that a peer's index may run past either end of the pattern.
-    _mend_all(frame.data, np.tile(frame.black.astype(float), (_REACH, _REACH)), offsets, in_counts)
+    black = np.tile(frame.black.astype(float), (_REACH, _REACH))
+    _mend_all(frame.data, black, np.float32(black.min()), offsets, in_counts)

@@ -4,6 +4,7 @@ import importlib
 import threading
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -49,10 +50,12 @@ def kernel(function: Function) -> Function:
     def make() -> Any:
         # Numba notices changes only to a kernel's own file, and would keep stale copies of its callees.
         function.__qualname__ += "_" + _folder_digest(Path(function.__code__.co_filename).parent)
-        try:
-            return load_compiler().njit(cache=True, **_OPTIONS)(function)
-        except RuntimeError:  # no writable folder at all
-            return load_compiler().njit(**_OPTIONS)(function)
+        from nightcc_cli.runtime.kernel_cache import KernelCache
+
+        dispatcher = load_compiler().njit(**_OPTIONS)(function)
+        with suppress(RuntimeError):  # no writable folder at all
+            dispatcher._cache = KernelCache(function)
+        return dispatcher
 
     return cast(Function, _Deferred(make))
 
