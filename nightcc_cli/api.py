@@ -22,7 +22,6 @@ from nightcc_cli.raw.matrices import is_usable
 from nightcc_cli.raw.reader import RawReader
 from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime import machine
-from nightcc_cli.runtime.kernels import load_compiler
 from nightcc_cli.settings import Estimation, Look
 
 __all__ = ["Correction", "Corrector", "load_model", "same_balance"]
@@ -51,7 +50,6 @@ class Corrector:
         return Corrector, (self.estimator,)
 
     def read(self, path: Path) -> Frame:
-        load_compiler()  # now, while a new decoder is still starting
         return self.reader.read(path, self.estimator.estimation.input_encoding)
 
     def correct_file(self, path: str | os.PathLike[str], look: Look = _DEFAULT_LOOK) -> Correction:
@@ -88,7 +86,8 @@ class Corrector:
         """The network sees them as one batch."""
         previews = [repair_and_preview(frame, look.repair) for frame in frames]
         corrections = [
-            Correction(*parts, look) for parts in zip(frames, previews, self.estimator(previews), strict=True)
+            Correction(*parts, look, threads=self.reader.threads)
+            for parts in zip(frames, previews, self.estimator(previews), strict=True)
         ]
         for correction in corrections:
             if correction.frame.sensor == "monochrome":

@@ -12,6 +12,7 @@ from nightcc_cli.batch.library import Library, Placement
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.identity import Identity, identify
+from nightcc_cli.runtime.kernels import load_compiler
 
 _GPU_BATCH_BYTES = 256 << 20  # of decoded frames that wait for one another
 _SYNCS_A_JOB = 4
@@ -40,7 +41,11 @@ class Worker:
         held: list[tuple[Job, Frame]] = []
         is_batched = bool(jobs) and self.corrector.estimator.device != "cpu"
         if jobs and self._unopened.acquire(blocking=False):
-            self._syncers.submit(self.corrector.estimator.load)  # it takes a GPU seconds, so decoding goes on meanwhile
+            for start in (
+                self.corrector.estimator.load,
+                load_compiler,
+            ):  # these are slow, so decoding goes on meanwhile
+                self._syncers.submit(start)
         for job in jobs:
             frame = attempt(job, settings, self.read, job)
             if isinstance(frame, Outcome):

@@ -39,7 +39,7 @@ from nightcc_cli.settings import (
 
 _FORMAT_ALIASES = {"tif": "tiff", "jpg": "jpeg"}
 _FIXED_BITS = {"jpeg": 8, "dng": 16}
-_MAX_DECODER_THREADS = 4
+_MAX_THREADS_A_PHOTO = 4
 
 
 def _exposure(text: str) -> float | str:
@@ -179,7 +179,7 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
         paths = [path.absolute() for path in paths]
     with ExitStack() as stack:
         alone = len(paths) == 1 and os.path.isfile(paths[0])  # then LibRaw may as well use the idle cores
-        threads = min(os.cpu_count() or 1, _MAX_DECODER_THREADS) if alone else 1
+        threads = min(os.cpu_count() or 1, _MAX_THREADS_A_PHOTO) if alone else 1
         # Started first, a decoder does its imports while this process does its own.
         reader = stack.enter_context(closing(RawReader(0 if scheduler or is_dry else 1, threads)))
 
@@ -201,6 +201,7 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
             pool = pools.cluster_pool(scheduler, options["batch_size"])
         else:
             width = min(options["jobs"] or machine.default_jobs(), len(jobs))
+            reader.threads = min(max(machine.cores() // width, 1), _MAX_THREADS_A_PHOTO)
             corrector = Corrector(Estimator(settings.estimation, len(raws)), reader)
             pool = pools.local_pool(corrector, width, options["batch_size"])
         progress = (lambda *_: None) if options["quiet"] else stack.enter_context(progress_bar("correcting", None))

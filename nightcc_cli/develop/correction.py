@@ -39,6 +39,7 @@ class Correction:
     samples: tuple[GreySample, ...] = ()
     balance: Balance | None = None  # a set's, in place of its own light
     mask: Array | None = None
+    threads: int = 1  # that developing may use
 
     @cached_property
     def maps(self) -> LightMap:
@@ -55,7 +56,7 @@ class Correction:
         return gains_for(self.balance.light_map(frame), frame, replace(self.look, global_light=True), self.mask)
 
     def picture(self, keep_alpha: bool = True) -> Picture:
-        picture = develop(self.frame, self.preview, self._gains(), self.look)
+        picture = develop(self.frame, self.preview, self._gains(), self.look, self.threads)
         return picture if self.frame.alpha is None or not keep_alpha else picture.with_alpha(self.frame.alpha)
 
     def baked(self) -> Baked:

@@ -38,6 +38,15 @@ def _stretch(source: Array, target: Array) -> None:
 
 
 @inner
+def has_any(values: Array) -> bool:
+    """Of those that are not negative. A kernel with NumPy's `any` imports SciPy when it is loaded."""
+    total = np.float32(0)
+    for cell in range(len(values)):
+        total += values[cell]
+    return bool(total > 0)
+
+
+@inner
 def between(at: int, pixels: int, cells: int) -> tuple[int, int, np.float32]:
     """The cells whose centres lie on either side of a pixel, and the second one's share."""
     position = min(max((at + 0.5) * cells / pixels - 0.5, 0.0), cells - 1.0)

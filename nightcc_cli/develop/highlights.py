@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nightcc_cli.develop.fields import between, dilated, nearby_mean
-from nightcc_cli.develop.rows import BLOCK_ROWS, Stage
+from nightcc_cli.develop.fields import between, dilated, has_any, nearby_mean
+from nightcc_cli.develop.rows import BLOCK_ROWS, MAX_ROWS_APART, Stage
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.preview import Preview
 from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize
@@ -21,7 +21,7 @@ _GLOW_FROM, _TRUST = 0.15, 2e-4  # only what is this near to clipping tells a la
 _MIN_SPREAD, _PALE_SPREAD = np.float32(0.02), np.float32(0.3)
 _RIM = 3  # pixels
 _DARK = np.float32(0.02)
-_MASK_ROWS = 2 * BLOCK_ROWS
+_MASK_ROWS = 2 * MAX_ROWS_APART
 
 
 class Highlights(NamedTuple):
@@ -121,7 +121,7 @@ def _clear_rims(highlights: Highlights, ring: Array, top: int) -> None:
     counts = np.empty(clipped.shape[1], np.uint8)
     for y in range(max(top - _RIM, 0), min(top - _RIM + BLOCK_ROWS, height)):
         first, stop, flags = max(y - _RIM, 0), min(y + _RIM + 1, height), cells[y * len(cells) // height]
-        if not flags.any():
+        if not has_any(flags):
             continue
         counts[:] = 0
         for row in range(first, stop):

@@ -31,7 +31,7 @@ def _write_block(tone: Tone, table: Array, ring: Array, top: int, out: Array) ->
         encode_row(rgb, table, indices, out[row])
 
 
-def develop(frame: Frame, preview: Preview, gains: Gains, look: Look) -> Picture:
+def develop(frame: Frame, preview: Preview, gains: Gains, look: Look, threads: int = 1) -> Picture:
     stages, space = balance_stages(frame, preview, gains, look), OUTPUT_SPACES[look.color_space]
     look = replace(look, tone="neutral") if frame.has_curve else look
     peak = min(max(frame.clip, 1), _MAX_HDR_PEAK) if frame.data.dtype.kind == "f" else 1
@@ -39,5 +39,5 @@ def develop(frame: Frame, preview: Preview, gains: Gains, look: Look) -> Picture
     table = code_table(LINEAR if look.linear else space.curve, look.bits)
     shape = fit_within(frame.shape, look.max_size or max(frame.shape))
     if shape != frame.data.shape[:2]:
-        return resampled(stages, tone, table, frame.data.shape[:2], shape)
-    return picture(stages, (*shape, 3), table.dtype, partial(_write_block, tone, table))
+        return resampled(stages, tone, table, frame.data.shape[:2], shape, threads)
+    return picture(stages, (*shape, 3), table.dtype, partial(_write_block, tone, table), threads)

@@ -75,13 +75,13 @@ def _add_block(
 
 
 def resampled(
-    stages: Sequence[Stage], tone: Tone, table: Array, source: tuple[int, ...], target: tuple[int, int]
+    stages: Sequence[Stage], tone: Tone, table: Array, source: tuple[int, ...], target: tuple[int, int], threads: int
 ) -> Picture:
     down, across = map(_windows, source, target)
     under_way = (np.searchsorted(down.first, down.first + down.weights.shape[1]) - np.arange(target[0])).max()
     sums, done = np.zeros((under_way, 3, source[1]), np.float32), 0
     pixels = np.empty((*target, 3), table.dtype)
-    for ring, top in finished_blocks(stages, source):
+    for ring, top in finished_blocks(stages, source, threads):
         done = _add_block(ring, top, tone, down, across, sums, done, table, pixels.reshape(len(pixels), -1))
     return Picture(
         pixels.shape, pixels.dtype, (pixels[top : top + BAND_ROWS] for top in range(0, target[0], BAND_ROWS))

@@ -1,7 +1,9 @@
 """The ring of rows that all stages work on in place, so that no full-size float image ever exists."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import accumulate, repeat
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from nightcc_cli.runtime.arrays import Array, aligned_zeros, resize
 
 BLOCK_ROWS = 16
 BAND_ROWS = 8 * BLOCK_ROWS
+_PIPELINE_ROWS, _MIN_PIPELINED_PIXELS = 2 * BLOCK_ROWS, 2_000_000  # with less, handing over costs more than it saves
+MAX_ROWS_APART = 2 * _PIPELINE_ROWS  # between what one stage writes and what the next reads, lag aside
 
 
 @dataclass
@@ -47,26 +51,45 @@ def whole_blocks(count: int) -> int:
     return count + -count % BLOCK_ROWS
 
 
-def finished_blocks(stages: Sequence[Stage], shape: tuple[int, ...]) -> Iterator[tuple[Array, int]]:
-    """The ring and a block's first row, whenever another block has been through every stage."""
-    lag = whole_blocks(sum(stage.lag for stage in stages))
-    ring = aligned_zeros(lag + BLOCK_ROWS, 3, whole_blocks(shape[1]))
-    for newest in range(0, shape[0] + lag, BLOCK_ROWS):
-        top = newest
-        for stage in stages:
-            stage.run(ring, top)
-            top -= stage.lag
-        if newest >= lag:
-            yield ring, newest - lag
+def finished_blocks(stages: Sequence[Stage], shape: tuple[int, ...], threads: int = 1) -> Iterator[tuple[Array, int]]:
+    """The ring and a block's first row, whenever another block has been through every stage.
+
+    With threads, all stages and the caller work at once, each a step behind the one before. The result is the same.
+    """
+    lags = [0, *accumulate(stage.lag for stage in stages)]
+    lags[-1] = whole_blocks(lags[-1])
+    step = _PIPELINE_ROWS if threads > 1 and shape[0] * shape[1] > _MIN_PIPELINED_PIXELS else 0
+    ring = aligned_zeros(lags[-1] + (step * (len(stages) + 1) or BLOCK_ROWS), 3, whole_blocks(shape[1]))
+    end = shape[0] + lags[-1]
+
+    def tops(number: int, newest: int) -> range:
+        first = newest - number * step
+        return range(max(first, 0) - lags[number], min(first + (step or 1), end) - lags[number], BLOCK_ROWS)
+
+    def advance(number: int, newest: int) -> None:
+        for top in tops(number, newest):
+            stages[number].run(ring, top)
+
+    with ThreadPoolExecutor(threads, "develop") as pool:
+        for newest in range(0, end + step * len(stages), step or BLOCK_ROWS):
+            done = (pool.map if step else map)(advance, range(len(stages)), repeat(newest))
+            if not step:
+                list(done)
+            yield from ((ring, top) for top in tops(len(stages), newest) if top >= 0)
+            list(done)
 
 
 def picture(
-    stages: Sequence[Stage], shape: tuple[int, ...], dtype: np.dtype[np.generic], write: Callable[..., None]
+    stages: Sequence[Stage],
+    shape: tuple[int, ...],
+    dtype: np.dtype[np.generic],
+    write: Callable[..., None],
+    threads: int = 1,
 ) -> Picture:
     """`write(ring, top, out)` fills `out`, whose rows are flat, from a finished block."""
 
     def bands() -> Iterator[Array]:
-        for ring, top in finished_blocks(stages, shape):
+        for ring, top in finished_blocks(stages, shape, threads):
             at = top % BAND_ROWS
             if not at:
                 band = np.empty((min(BAND_ROWS, shape[0] - top), *shape[1:]), dtype)

@@ -6,7 +6,7 @@ it, which gives the share of its light that is the sky's. So the gains change ex
 
 import numpy as np
 
-from nightcc_cli.develop.fields import Field, blurred, dilated, nearby_mean, read_row
+from nightcc_cli.develop.fields import Field, blurred, dilated, has_any, nearby_mean, read_row
 from nightcc_cli.raw.preview import Preview
 from nightcc_cli.runtime.arrays import Array, fit_within, resize
 from nightcc_cli.runtime.kernels import inner, kernel
@@ -105,17 +105,9 @@ def sky_matte(sky: Array, preview: Preview, sky_gains: Array, to_ring: Array) ->
 
 
 @inner
-def _any(values: Array) -> bool:
-    total = _ZERO
-    for cell in range(len(values)):
-        total += values[cell]
-    return bool(total > 0)
-
-
-@inner
 def keep_sky(matte: Field, y: int, rgb: Array, gains: Array) -> None:
     """Move row `y`'s `gains` to the sky's, by each pixel's share of sky."""
-    if not _any(matte.grid[_MOST, y * matte.grid.shape[1] // matte.height]):
+    if not has_any(matte.grid[_MOST, y * matte.grid.shape[1] // matte.height]):
         return
     read_row(matte, y)
     row, red, green, blue = matte.row, rgb[0], rgb[1], rgb[2]

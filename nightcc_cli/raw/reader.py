@@ -17,10 +17,10 @@ _readers = weakref.WeakSet["RawReader"]()
 
 
 class RawReader:
-    """`threads` is how many cores each child may use for LibRaw's own demosaic."""
+    """`threads` is how many cores one photo may use."""
 
     def __init__(self, ready: int = 0, threads: int = 1) -> None:
-        self._threads, self._closed = threads, False
+        self.threads, self._closed = threads, False
         self._forget_children()
         self._idle += [self._start() for _ in range(ready)]
         _readers.add(self)
@@ -30,7 +30,7 @@ class RawReader:
 
     def _start(self) -> Child:
         # LibRaw passes times through the local zone, and reads a CRW's as if that were UTC.
-        self._all.append(Child("decoder", "nightcc_cli.raw.decode", self._threads, {"TZ": "UTC0"}))
+        self._all.append(Child("decoder", "nightcc_cli.raw.decode", self.threads, {"TZ": "UTC0"}))
         return self._all[-1]
 
     def read(self, path: Path, encoding: str = "auto") -> "Frame":

@@ -12,11 +12,13 @@ from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"fastmath": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_importing = threading.Lock()
 
 
 def load_compiler() -> ModuleType:
     """Numba is slow to import, and a run with nothing to do needs none of it."""
-    return importlib.import_module("numba")
+    with _importing:  # its modules import one another, which two threads cannot do at once
+        return importlib.import_module("numba")
 
 
 @cache
@@ -50,9 +52,9 @@ def kernel(function: Function) -> Function:
     def make() -> Any:
         # Numba notices changes only to a kernel's own file, and would keep stale copies of its callees.
         function.__qualname__ += "_" + _folder_digest(Path(function.__code__.co_filename).parent)
+        dispatcher = load_compiler().njit(**_OPTIONS)(function)
         from nightcc_cli.runtime.kernel_cache import KernelCache
 
-        dispatcher = load_compiler().njit(**_OPTIONS)(function)
         with suppress(RuntimeError):  # no writable folder at all
             dispatcher._cache = KernelCache(function)
         return dispatcher
