@@ -33,7 +33,8 @@ def _resident(process: psutil.Process) -> int:
 
 
 def timed(commands: list[list], out: Path, one_thread: bool = False) -> Timing:
-    """Run commands side by side into an empty `out`, which is then removed."""
+    """Run commands side by side into an empty `out`, until all is on the disk. `out` is then removed."""
+    os.sync()
     out.mkdir(parents=True, exist_ok=True)
     environment = os.environ | ({"OMP_NUM_THREADS": "1"} if one_thread else {})
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -46,6 +47,7 @@ def timed(commands: list[list], out: Path, one_thread: bool = False) -> Timing:
             if tick % 20 == 0:
                 peak = max(peak, sum(map(_resident, processes)))
             time.sleep(0.005)
+    os.sync()
     seconds = time.perf_counter() - start
     written = sum(path.stat().st_size for path in out.iterdir() if path.is_file())
     shutil.rmtree(out)

@@ -35,7 +35,9 @@ def peers(files: list[Path], out: Path, kind: str = "tiff", only: str | None = N
     emu = 'out=$0; for f; do dcraw_emu -w -W -6 -T -q 3 -Z "$out/${f##*/}.tif" "$f"; done'
     table = {}
     if kind in therapee:
-        table["rawpy script"] = [[sys.executable, ROOT / "benchmarks/rawpy_peer.py", kind, out, *files]], files
+        for library in ("rawpy", "flashraw"):
+            script = [sys.executable, ROOT / "benchmarks/script_peer.py", library, kind, out, *files]
+            table[f"{library} script"] = [script], files
         table["rawtherapee-cli"] = [["rawtherapee-cli", "-o", out, *therapee[kind], "-c", *s] for s in few_shares], few
     if kind == "tiff":
         table["dcraw_emu"] = [["sh", "-c", emu, out, *share] for share in shares], files
@@ -45,7 +47,7 @@ def peers(files: list[Path], out: Path, kind: str = "tiff", only: str | None = N
             few,
         )
     for name, (commands, done) in table.items():
-        if only in (None, name) and (name == "rawpy script" or shutil.which(name)):
+        if only in (None, name) and (name.endswith("script") or shutil.which(name)):
             yield name, timed(commands, out, one_thread=many), len(done)
 
 
