@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nightcc_cli.estimate.estimator import Estimator
-from nightcc_cli.evaluation.metrics import evaluate
-from nightcc_cli.settings import Estimation, shipped_model
+from nightcc_cli import evaluate
+from nightcc_cli.settings import shipped_model
 from nightcc_cli.training.adapt import adapt
 from nightcc_cli.training.loop import Run
 from nightcc_cli.training.train import Sources
@@ -28,8 +27,7 @@ ROWS = {
 
 
 def error(model: Path, folder: Path) -> float:
-    table, _ = evaluate(folder, {"": Estimator(Estimation(model=model))}, print, lambda *_: None)
-    return table[""]["mean"]
+    return evaluate(folder, [model], ["model"]).summary[str(model)]["mean"]
 
 
 def main(sets: Path, work: Path, start: Path | None = None) -> None:

@@ -3,7 +3,11 @@
 import os
 import warnings
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,14 +15,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nightcc_cli.colour.chroma import unit
-from nightcc_cli.colour.spaces import SRGB_CAMERA, Camera
+from nightcc_cli.colour.spaces import camera_for
 from nightcc_cli.develop.correction import Correction, same_balance
 from nightcc_cli.errors import NightccError
 from nightcc_cli.estimate.estimator import Estimator
 from nightcc_cli.estimate.light import LightMap
-from nightcc_cli.raw.frame import Frame, check_size, frame_from_linear
-from nightcc_cli.raw.levels import clipping_share
-from nightcc_cli.raw.matrices import is_usable
+from nightcc_cli.raw.arrays import array_frame
+from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.reader import RawReader
 from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime import machine
@@ -26,7 +29,8 @@ from nightcc_cli.settings import Estimation, Look
 
 __all__ = ["Correction", "Corrector", "load_model", "same_balance"]
 _DEFAULT_LOOK = Look()
-_MAX_TYPICAL_LEVEL = 2
+_BATCH_SIZE = 8
+_Map = Callable[..., Iterator[Any]]
 
 
 class Corrector:
@@ -52,42 +56,50 @@ class Corrector:
     def read(self, path: Path) -> Frame:
         return self.reader.read(path, self.estimator.estimation.input_encoding)
 
-    def correct_file(self, path: str | os.PathLike[str], look: Look = _DEFAULT_LOOK) -> Correction:
+    def _frame_of(self, path: str | os.PathLike[str]) -> Frame:
         try:
-            frame = self.read(Path(path))
+            return self.read(Path(path))
         except NightccError as error:
             raise NightccError(f"{path}: {error}") from error
-        return self.correct_frames([frame], look)[0]
+
+    def correct_file(self, path: str | os.PathLike[str], look: Look = _DEFAULT_LOOK) -> Correction:
+        return replace(self.correct_frames([self._frame_of(path)], look)[0], source=Path(path).absolute())
+
+    def correct_files(
+        self, paths: Iterable[str | os.PathLike[str]], look: Look = _DEFAULT_LOOK
+    ) -> Iterator[Correction]:
+        """In order, a batch at a time, so that any number fit in memory."""
+        if isinstance(paths, str | os.PathLike):
+            raise NightccError("correct_files takes several paths; correct_file takes one")
+        remaining = iter(paths)
+        with ThreadPoolExecutor(machine.default_jobs()) as pool:
+            while batch := list(islice(remaining, _BATCH_SIZE)):
+                corrections = self.correct_frames(list(pool.map(self._frame_of, batch)), look, pool.map)
+                for path in batch:
+                    yield replace(corrections.pop(0), source=Path(path).absolute())
 
     def correct_array(
         self, linear_rgb: ArrayLike, xyz_to_camera: ArrayLike | None = None, look: Look = _DEFAULT_LOOK
     ) -> Correction:
         """H x W x 3 floats with black at 0 and white at 1: camera RGB if its matrix is given, else linear sRGB."""
-        values = np.asarray(linear_rgb)
-        if (
-            values.ndim != 3
-            or values.shape[2] != 3
-            or not values.size
-            or values.dtype.kind != "f"
-            or not np.isfinite(values).all()
-        ):
-            raise NightccError("the image must be H x W x 3 finite floats, with white at 1")
-        check_size(*values.shape[:2])
-        if np.median(values[:: len(values) // 64 + 1]) > _MAX_TYPICAL_LEVEL:
-            raise NightccError("most of the image is far above white, which is 1; divide it by its white, such as 255")
-        camera = SRGB_CAMERA if xyz_to_camera is None else Camera(np.asarray(xyz_to_camera, float))
-        if camera.xyz_to_camera.shape != (3, 3) or not is_usable(camera.xyz_to_camera):
-            raise NightccError("xyz_to_camera must be an invertible 3 x 3 matrix that keeps daylight positive")
-        frame = frame_from_linear(values, camera)
-        frame.clip = clipping_share(frame.data, 0, 1, is_hdr=True)
-        return self.correct_frames([frame], look)[0]
+        return self.correct_frames([array_frame(linear_rgb, camera_for(xyz_to_camera))], look)[0]
 
-    def correct_frames(self, frames: Sequence[Frame], look: Look) -> list[Correction]:
-        """The network sees them as one batch."""
-        previews = [repair_and_preview(frame, look.repair) for frame in frames]
+    def correct_arrays(
+        self, images: Iterable[ArrayLike], xyz_to_camera: ArrayLike | None = None, look: Look = _DEFAULT_LOOK
+    ) -> list[Correction]:
+        """Any number of such images from one camera, of any sizes, as one batch."""
+        frames = [array_frame(image, camera_for(xyz_to_camera)) for image in images]
+        with ThreadPoolExecutor(machine.cores()) as pool:
+            return self.correct_frames(frames, look, pool.map)
+
+    def correct_frames(self, frames: Sequence[Frame], look: Look, each: _Map = map) -> list[Correction]:
+        """A GPU sees them as one batch. `each` is a `map` that may use threads."""
+        previews = list(each(partial(repair_and_preview, keep_repairs=look.repair), frames))
+        batches = [[preview] for preview in previews] if self.estimator.device == "cpu" else [previews]
+        lights = chain.from_iterable(each(self.estimator, batches))
         corrections = [
             Correction(*parts, look, threads=self.reader.threads)
-            for parts in zip(frames, previews, self.estimator(previews), strict=True)
+            for parts in zip(frames, previews, lights, strict=True)
         ]
         for correction in corrections:
             if correction.frame.sensor == "monochrome":

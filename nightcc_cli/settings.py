@@ -26,6 +26,8 @@ INPUT_ENCODINGS = ("auto", "srgb", "linear")
 SKIES = ("keep", "correct")
 TONES = ("camera", "neutral")
 MAX_EXPOSURE_EV, MAX_DENOISE = 10, 4
+NEARLY_CLIPPED = 0.98  # of white: sensors bend a little before they saturate
+MIN_USABLE_SHARE = 0.3  # of a cell of the network's input; less is mostly the rim of a lamp
 _RENDERED = ("tiff", "png", "jpeg")
 FORMATS_FOR = {"quality": ("jpeg",), "compress": ("tiff", "dng")} | dict.fromkeys(
     ("color_space", "linear", "max_size", "tone"), _RENDERED
@@ -81,7 +83,7 @@ class Look:
     exposure: float | str = 0.0  # EV, or "auto"
     color_space: str = "srgb"
     linear: bool = False
-    bits: int = 16
+    bits: int = 16  # 32 is float
     max_size: int | None = None
     sky: str = "keep"
     denoise: float = 1.0
@@ -97,7 +99,7 @@ class Look:
         _check("sky", self.sky, SKIES)
         _check_range("denoise", self.denoise, 0, MAX_DENOISE)
         _check("tone", self.tone, TONES)
-        _check("bits", self.bits, (8, 16))
+        _check("bits", self.bits, (8, 16, 32))
         if self.max_size is not None:
             _check_range("max size", self.max_size, 1, 1_000_000)
 
@@ -111,3 +113,7 @@ class Output:
     compress: bool = False
     strip_metadata: bool = False
     maps: bool = True
+    view_maps: bool = False
+
+    def __post_init__(self) -> None:
+        _check_range("quality", self.quality, 1, 100)

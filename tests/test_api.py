@@ -10,10 +10,11 @@ import numpy as np
 import psutil
 import pytest
 import tifffile
+import torch
 from conftest import RELEASED, nightcc, posix
 from dngs import TUNGSTEN, XYZ_TO_CAMERA, degrees
 
-from nightcc_cli import Look, NightccError, load_model
+from nightcc_cli import Look, NightccError, load_model, load_module, save
 from nightcc_cli.settings import shipped_model
 
 SCENE = dngs.clutter(0) * TUNGSTEN
@@ -33,6 +34,60 @@ def test_the_api_and_the_command_agree(raws, tmp_path, model):
 def test_an_array_gives_what_its_file_gives(tmp_path, model):
     from_file = model.correct_file(dngs.write(tmp_path / "x.dng", SCENE, None))
     assert degrees(model.correct_array(SCENE, XYZ_TO_CAMERA).light, from_file.light).max() < 0.1
+
+
+def test_a_batch_gives_what_each_gives_alone(raws, model):
+    paths, arrays = [raws / "a.dng", raws / "trip/c.dng"] * 5, [SCENE, SCENE[:40, :70]]
+    together = [*model.correct_files(paths), *model.correct_arrays(arrays, XYZ_TO_CAMERA)]
+    alone = [*map(model.correct_file, paths), *(model.correct_array(each, XYZ_TO_CAMERA) for each in arrays)]
+    assert all(np.array_equal(a.photo, b.photo) for a, b in zip(together, alone, strict=True))
+
+
+@pytest.mark.parametrize("look", [{}, {"linear": True}, {"max_size": 50}])
+def test_floats_are_the_same_photo_unrounded(grey_world, look):
+    floats, codes = (grey_world.correct_array(SCENE, look=Look(bits=bits, **look)).photo for bits in (32, 16))
+    assert floats.dtype == np.float32
+    assert abs(floats - codes / 65535).max() < 1e-4
+
+
+def test_linear_floats_keep_what_is_above_white(grey_world):
+    plain, bright = (
+        grey_world.correct_array(SCENE, look=Look(bits=32, linear=True, exposure=ev)).photo for ev in (0, 4)
+    )
+    assert bright.max() > 2
+    assert np.allclose(bright, 16 * plain, atol=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "suffix"), [("tiff", "tif"), ("png", "png"), ("jpeg", "jpg"), ("dng", "dng")])
+def test_a_saved_result_has_the_commands_pixels(raws, tmp_path, grey_world, kind, suffix):
+    nightcc("correct", raws / "a.dng", "-o", tmp_path / "cli", "--format", kind, "--method", "grey-world")
+    save(grey_world.correct_file(raws / "a.dng"), tmp_path / f"a.{suffix}", maps=True)
+    saved, written = (grey_world.read(folder / f"a.{suffix}").data for folder in (tmp_path, tmp_path / "cli"))
+    assert np.array_equal(saved, written)
+    assert np.array_equal(*(tifffile.imread(tmp_path / place / "a.illuminant.tif") for place in (".", "cli/maps")))
+
+
+def test_saving_replaces_nothing_unasked_and_never_the_source(raws, tmp_path, grey_world):
+    result = grey_world.correct_file(raws / "a.dng", Look(bits=32))
+    save(result, tmp_path / "a.tif")
+    assert np.array_equal(tifffile.imread(tmp_path / "a.tif"), result.photo)
+    with pytest.raises(NightccError, match="already exists"):
+        save(result, tmp_path / "a.tif")
+    with pytest.raises(NightccError, match="own source"):
+        save(result, raws / "a.dng", overwrite=True)
+
+
+def test_the_torch_module_agrees_and_is_differentiable(model):
+    scene, module = SCENE.astype("f4"), load_module()
+    scene[:20, :30], scene[-20:, -30:] = 0, 1
+    image = torch.from_numpy(scene).permute(2, 0, 1)[None].requires_grad_()
+    light = module(image, XYZ_TO_CAMERA).light
+    expected = model.correct_array(scene, XYZ_TO_CAMERA).dominant_light
+    assert degrees(light[0].mean((1, 2)).detach().numpy(), expected) < 1
+    light[:, 0].mean().backward()
+    assert image.grad.isfinite().all()
+    assert image.grad[0, 0].sum() > 0  # a redder picture means a redder light
+    assert module.unet.stem.weight.grad.any()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 700), (65, 3)])

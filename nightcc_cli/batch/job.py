@@ -35,14 +35,18 @@ class RunSettings:
         """Photos depend on one another, so all are estimated before any is written."""
         return self.sequence or self.same_balance
 
+    def file_names(self, name: str) -> dict[str, str]:
+        """The files that this run makes under `name`, by kind, below the output folder."""
+        maps = {kind: map_name(name, kind) for kind in MAP_KINDS if self.output.maps}
+        views = {f"{kind}_view": map_name(name, kind, ".png") for kind in MAP_KINDS if self.output.view_maps}
+        return {PHOTO: name + SUFFIXES[self.output.format]} | maps | views
+
     def targets(self, name: str) -> dict[str, Path]:
-        """The files that this run makes under `name`, by kind."""
-        maps = {kind: map_path(self.out, name, kind) for kind in MAP_KINDS if self.output.maps}
-        return {PHOTO: self.out / (name + SUFFIXES[self.output.format])} | maps
+        return {kind: self.out / each for kind, each in self.file_names(name).items()}
 
 
-def map_path(out: Path, name: str, kind: str) -> Path:
-    return out / f"maps/{name}.{kind}.tif"
+def map_name(name: str, kind: str, suffix: str = ".tif") -> str:
+    return f"maps/{name}.{kind}{suffix}"
 
 
 @dataclass(slots=True)
@@ -80,7 +84,8 @@ class Job:
     @property
     def name(self) -> str:
         """The name that it would like, below the output folder and without a suffix."""
-        return (self.relative if self.shares_stem else self.relative.with_suffix("")).as_posix()
+        name = self.relative.as_posix()
+        return name if self.shares_stem else name.removesuffix(self.relative.suffix)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from nightcc_cli.batch import old_stamps
-from nightcc_cli.batch.job import MAP_KINDS, PHOTO, Job, Outcome, RunSettings, Summary, map_path
+from nightcc_cli.batch.job import MAP_KINDS, PHOTO, Job, Outcome, RunSettings, Summary, map_name
 from nightcc_cli.batch.plan import fold
 from nightcc_cli.batch.recipes import Recipe, differences, recipe_for
 from nightcc_cli.batch.stamps import Stamp, has_its_pixels, is_sealed, read_stamp
@@ -112,7 +112,7 @@ class _Search:
 
     def _maps(self, name: str) -> list[Path]:
         return list(
-            filter(None, (self.library.occupant(map_path(self.settings.out, name, kind)) for kind in MAP_KINDS))
+            filter(None, (self.library.occupant(self.settings.out / map_name(name, kind)) for kind in MAP_KINDS))
         )
 
     def _old_stamp(self, path: Path, name: str) -> Stamp | None:
@@ -191,7 +191,7 @@ class _Search:
             state = self._state(occupant, stamp, recipe)
             is_due = settings.overwrite or (state is State.OUTDATED and settings.update)
             placement.targets[kind] = Target(occupant, recipe, state, is_due)
-            placement.summary = stamp.summary if kind != "illuminant" else placement.summary
+            placement.summary = stamp.summary if not kind.startswith("illuminant") else placement.summary
             if state is State.OUTDATED and not is_due and placement.targets[PHOTO].state is not State.EDITED:
                 made_with = differences(stamp.recipe, recipe)
                 raise NightccError(f"{occupant} was made with {made_with}; pass --update to make it again")

@@ -9,34 +9,11 @@ from nightcc_cli.batch.library import State, Target
 from nightcc_cli.batch.stamps import Stamp, annotations_digest, with_later_annotations
 from nightcc_cli.containers import xmp
 from nightcc_cli.errors import NightccError
-from nightcc_cli.export.dng import write_dng
 from nightcc_cli.export.header import Header
-from nightcc_cli.export.icc import icc_profile
-from nightcc_cli.export.jpeg import write_jpeg
-from nightcc_cli.export.png import write_png
-from nightcc_cli.export.tiff import write_map, write_tiff
+from nightcc_cli.export.map_views import write_light_view, write_uncertainty_view
+from nightcc_cli.export.photo import write_illuminant, write_photo, write_uncertainty
 from nightcc_cli.raw.annotations import sidecar_annotations
 from nightcc_cli.settings import Output
-
-_DNG_PREVIEW_SIDE = 1024
-
-
-def _write_photo(file: BinaryIO, correction: Correction, header: Header, output: Output) -> None:
-    frame, look = correction.frame, correction.look
-    header.metadata = None if output.strip_metadata else frame.metadata
-    if output.format == "dng":
-        return write_dng(
-            file, correction.baked(), frame, header, output.compress, correction.thumbnail(_DNG_PREVIEW_SIDE)
-        )
-    header.icc_profile = icc_profile(look.color_space, look.linear)
-    header.is_srgb = look.color_space == "srgb" and not look.linear
-    match output.format:
-        case "tiff":
-            write_tiff(file, correction.picture(), header, output.compress)
-        case "jpeg":
-            write_jpeg(file, correction.picture(keep_alpha=False), header, output.quality)
-        case "png":
-            write_png(file, correction.picture(), header)
 
 
 def write_output(
@@ -59,10 +36,15 @@ def write_output(
         stamp.pixels = pixels
         return xmp.serialise(annotations | stamp.properties())
 
-    if kind == PHOTO:
-        _write_photo(file, correction, Header(packet), output)
-    elif kind == "illuminant":
-        write_map(file, correction.light, Header(packet), f"Illuminant of unit length in {correction.frame.space_name}")
-    else:
-        write_map(file, correction.uncertainty, Header(packet), "Uncertainty of the illuminant in degrees")
+    match kind:
+        case "illuminant":
+            write_illuminant(file, correction, Header(packet))
+        case "uncertainty":
+            write_uncertainty(file, correction, Header(packet))
+        case "illuminant_view":
+            write_light_view(file, correction.light, correction.frame.camera, Header(packet))
+        case "uncertainty_view":
+            write_uncertainty_view(file, correction.uncertainty, Header(packet))
+        case _:
+            write_photo(file, correction, Header(packet), output)
     return notes

@@ -54,7 +54,7 @@ def plan(inputs: Sequence[Path], settings: RunSettings, images: bool = False) ->
             f"no raw files found in {', '.join(map(str, inputs[:3])) or 'the list'}"
             + "; --images takes others too" * (not images)
         )
-    wanted = [[fold(path) for path in settings.targets(job.name).values()] for job in raws]
+    wanted = [[fold(path) for path in settings.file_names(job.name).values()] for job in raws]
     claims = Counter(path for paths in wanted for path in paths)
     for job, paths in zip(raws, wanted, strict=True):
         job.is_contested = any(claims[path] > 1 for path in paths)

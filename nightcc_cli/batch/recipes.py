@@ -9,7 +9,7 @@ from nightcc_cli.settings import FORMATS_FOR
 Recipe = dict[str, str]
 # The last release in which the same raw, model and settings began to give another picture.
 RENDERING_VERSION = "0.3.0"
-_NOT_IN_THE_FILE = ("device", "model", "format", "maps")  # the model goes by its content
+_NOT_IN_THE_FILE = ("device", "model", "format", "maps", "view_maps")  # the model goes by its content
 _IN_WORDS = {
     "model": "another model",
     "neighbours": "other frames in its sequence, or none",
@@ -28,7 +28,7 @@ def _changed(settings: object) -> dict[str, object]:
 
 def recipe_for(kind: str, job: Job, identity: Identity, settings: RunSettings) -> Recipe:
     values = _changed(settings.estimation)
-    if kind != "uncertainty":
+    if not kind.startswith("uncertainty"):
         values.pop("uncertainty", None)
     if kind == PHOTO:
         values |= _changed(settings.look) | _changed(settings.output)

@@ -19,14 +19,14 @@ import numpy as np
 from nightcc_cli.api import Correction
 from nightcc_cli.batch.controls import names_of
 from nightcc_cli.batch.job import PHOTO, Job, Outcome, RunSettings
+from nightcc_cli.colour.false_colour import HEAT_SRGB, MAX_DEGREES, degrees_as_srgb, light_as_srgb
 from nightcc_cli.colour.spaces import SRGB_CURVE
 from nightcc_cli.containers.blob import open_blob
 from nightcc_cli.raw.picks_file import Pick
-from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize, transform
+from nightcc_cli.runtime.arrays import Array, fit_within, resize
 from nightcc_cli.runtime.files import atomic, sweep_drafts
 
-_PHOTO_SIDE, _MAP_SIDE, _HOTTEST_DEGREES = 400, 160, 10
-_HEAT_SRGB = np.array([(10, 8, 40), (85, 20, 110), (185, 55, 85), (245, 140, 20), (252, 250, 170)])
+_PHOTO_SIDE, _MAP_SIDE = 400, 160
 _END = b"<!-- nightcc report -->\n"
 
 
@@ -51,7 +51,6 @@ def _image(srgb: Array, label: str, attributes: str = "") -> str:
 
 def thumbnails(correction: Correction, long_side: int = _PHOTO_SIDE) -> tuple[Array, Array, Array]:
     """As shot, as delivered, and the light as it would look by daylight: 8-bit sRGB."""
-    frame = correction.frame
     look = replace(correction.look, color_space="srgb", bits=8, max_size=long_side)
     if look.linear:  # as a viewer that reads its profile shows it
         look = replace(look, bits=16)
@@ -62,15 +61,7 @@ def thumbnails(correction: Correction, long_side: int = _PHOTO_SIDE) -> tuple[Ar
     before, after = (
         (255 * SRGB_CURVE.encode(p / 65535) + 0.5).astype(np.uint8) if look.linear else p for p in pictures
     )
-    shape = after.shape
-    light_srgb = transform(
-        resize(correction.light, shape) / frame.camera.daylight_rgb, frame.camera.balanced_to()
-    ).clip(0)
-    return (
-        before,
-        after,
-        (255 * SRGB_CURVE.encode(0.85 * light_srgb / channel_max(light_srgb)[..., None])).astype(np.uint8),
-    )
+    return before, after, light_as_srgb(resize(correction.light, after.shape), correction.frame.camera)
 
 
 def _card_path(job: Job, settings: RunSettings) -> Path:
@@ -81,8 +72,7 @@ def write_card(job: Job, correction: Correction, settings: RunSettings) -> None:
     """A photo's pictures, which wait in the scratch folder for the start of their tag."""
     before, after, light = thumbnails(correction)
     shape = fit_within(light.shape, _MAP_SIDE)
-    degrees, stops = resize(correction.uncertainty, shape), np.linspace(0, _HOTTEST_DEGREES, len(_HEAT_SRGB))
-    heat = np.stack([np.interp(degrees, stops, channel) for channel in _HEAT_SRGB.T], -1)
+    heat = degrees_as_srgb(resize(correction.uncertainty, shape))
     card = (
         f'style="max-width:{min(100, 100 * after.shape[1] / after.shape[0]):.1f}%">'
         f"{_image(after, 'corrected')}{_image(before, 'as shot', 'class=before')}</div>"
@@ -135,8 +125,8 @@ def write_report(outcomes: Sequence[Outcome], settings: RunSettings, rerun: Reru
     run = {"file": Path(rerun.picks).name, "spare": [[pick.file, pick.x, pick.y] for pick in unseen]}
     head = Template(_resource("report.html")).substitute(
         count=len(ranked),
-        heat=", ".join("rgb({} {} {})".format(*stop) for stop in _HEAT_SRGB),
-        hottest=_HOTTEST_DEGREES,
+        heat=", ".join("rgb({} {} {})".format(*stop) for stop in HEAT_SRGB),
+        hottest=MAX_DEGREES,
         command=_text(rerun.command),
         picks=_text(rerun.picks),
         picks_name=_text(Path(rerun.picks).name),

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from nightcc_cli.errors import NightccError
 from nightcc_cli.runtime.arrays import Array
 
 
@@ -110,3 +112,16 @@ REFERENCE = Camera(XYZ_TO_REFERENCE)
 REFERENCE_DAYLIGHT = REFERENCE.daylight_rgb
 SRGB_TO_BALANCED_REFERENCE = np.linalg.inv(REFERENCE.balanced_to()).astype(np.float32)
 SRGB_CAMERA = Camera(XYZ_TO_SRGB)
+_MAX_CONDITION = 1000  # real matrices are under 20
+
+
+def is_usable(matrix: Array) -> bool:
+    return bool(np.isfinite(matrix).all() and (matrix @ D65_XYZ).min() > 0 and np.linalg.cond(matrix) < _MAX_CONDITION)
+
+
+def camera_for(xyz_to_camera: ArrayLike | None) -> Camera:
+    """From a matrix that a program gives. With none, the camera is linear sRGB."""
+    camera = SRGB_CAMERA if xyz_to_camera is None else Camera(np.asarray(xyz_to_camera, float))
+    if camera.xyz_to_camera.shape != (3, 3) or not is_usable(camera.xyz_to_camera):
+        raise NightccError("xyz_to_camera must be an invertible 3 x 3 matrix that keeps daylight positive")
+    return camera

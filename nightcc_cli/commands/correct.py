@@ -130,6 +130,7 @@ def _command_with_picks(paths: list[Path], picks: str) -> str:
 @click.option("--max-size", type=COUNT, metavar="PIXELS", help="Shrink so that the long side is at most this.")
 @click.option("--strip-metadata", is_flag=True, help="Leave out the EXIF, stars and keywords.")
 @click.option("--maps/--no-maps", default=True, help="Write the illuminant and uncertainty maps.")
+@click.option("--view-maps", is_flag=True, help="Also write both maps as PNGs to look at, with a scale.")
 @click.option("--strength", type=float, default=1.0, help="0 is the camera's balance, 1 fully neutral.")
 @click.option("--warmth", type=float, default=0.0, help="From -1 (cooler) to 1 (warmer).")
 @click.option(

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from nightcc_cli.commands.options import FILE
-from nightcc_cli.commands.terminal import printable
 from nightcc_cli.errors import NightccError
+from nightcc_cli.runtime.text import printable
 from nightcc_cli.settings import shipped_model
 
 

@@ -13,10 +13,11 @@ from nightcc_cli.commands.adapt import adapt
 from nightcc_cli.commands.correct import correct
 from nightcc_cli.commands.evaluate import evaluate
 from nightcc_cli.commands.info import info
-from nightcc_cli.commands.terminal import printable, say
+from nightcc_cli.commands.terminal import say
 from nightcc_cli.commands.train import train
 from nightcc_cli.errors import NightccError
 from nightcc_cli.runtime.signals import Stopped, stops_raised
+from nightcc_cli.runtime.text import printable
 from nightcc_cli.settings import VERSION
 
 

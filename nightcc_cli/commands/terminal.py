@@ -5,10 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-
-def printable(text: object) -> str:
-    """Control characters and undecodable bytes, as file names may hold, are shown as escapes."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+from nightcc_cli.runtime.text import printable
 
 
 def say(message: object) -> None:

@@ -19,6 +19,11 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\\", "/").replace("\xa0", " ").removeprefix("./"))
 
 
+def as_text_cell(name: str) -> str:
+    """A path that a spreadsheet would not run as a formula. `name_key` undoes this."""
+    return name if name[0].isalnum() or name[0] in "./" else f"./{name}"
+
+
 def number(cell: str) -> float:
     try:
         value = float(cell.replace(",", "."))

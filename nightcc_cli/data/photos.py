@@ -1,6 +1,5 @@
 """Shots as small training photos, decoded once into a cache."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,13 +10,13 @@ import xxhash
 
 from nightcc_cli.colour.chroma import unit
 from nightcc_cli.data.sets.loading import map_shots, read_preview, read_sky_mask, read_truth
-from nightcc_cli.data.sets.shot import Shot
+from nightcc_cli.data.sets.shot import Shot, stat_key
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw.reader import RawReader
 from nightcc_cli.runtime.arrays import Array, channel_max, resize, transform
 from nightcc_cli.runtime.files import atomic
 
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 
 
 @dataclass
@@ -34,32 +33,36 @@ class Photo:
         return np.where(channel_max(self.light)[..., None] > 0, self.light, unit(self.light.sum((0, 1))))
 
 
-def _cached_image(shot: Shot, reader: RawReader, size: int, cache: Path) -> tuple[Array, Array]:
-    """The picture in reference RGB, and the matrix that took it there. It is larger than `size` to allow crops."""
-    stat = shot.path.stat()
-    key = repr((_CACHE_FORMAT, os.fsencode(shot.path.resolve()), stat.st_size, stat.st_mtime_ns, size, shot.encoding))
-    path = cache / f"{xxhash.xxh3_128_hexdigest(key.encode())}.npy"
-    with suppress(OSError, EOFError, ValueError), open(path, "rb") as file:
-        return np.load(file), np.load(file)
+def _decode(shot: Shot, reader: RawReader, size: int) -> list[Array]:
+    """The picture and its light in reference RGB. They are larger than `size` to allow crops."""
     preview = read_preview(shot, reader)
     image = preview.for_network(min(size * 3 // 2, max(preview.usable.shape)))
+    if not image.any():
+        raise NightccError("it is all black or all clipped")
+    truth = read_truth(shot, preview) if shot.truth else np.zeros((1, 1, 3), np.float32)
+    truth = truth if truth.size == 3 else resize(truth, image.shape)
+    return [image, unit(transform(truth, preview.camera.to_reference).clip(0))]
+
+
+def _cached(shot: Shot, reader: RawReader, size: int, cache: Path) -> list[Array]:
+    key = repr((_CACHE_FORMAT, stat_key(shot.path), shot.truth and shot.truth.key, size, shot.encoding))
+    path = cache / f"{xxhash.xxh3_128_hexdigest(key.encode())}.npy"
+    with suppress(OSError, EOFError, ValueError), open(path, "rb") as file:
+        return [np.load(file), np.load(file)]
+    arrays = _decode(shot, reader, size)
     with atomic(path, overwrite=True) as file:
-        np.save(file, image)
-        np.save(file, preview.camera.to_reference)
-    return image, preview.camera.to_reference
+        for array in arrays:
+            np.save(file, array)
+    return arrays
 
 
 def load_photos(shots: Sequence[Shot], size: int, cache: Path, say: Callable[[str], None]) -> list[Photo]:
     """A shot that cannot be used is named and left out. An unlabelled photo's light is black."""
 
     def load(shot: Shot, reader: RawReader) -> Photo:
-        image, to_reference = _cached_image(shot, reader, size, cache)
-        if not image.any():
-            raise NightccError("it is all black or all clipped")
-        truth = read_truth(shot) if shot.truth else np.zeros((1, 1, 3), np.float32)
-        truth = truth if truth.size == 3 else resize(truth, image.shape)
+        image, light = _cached(shot, reader, size, cache)
         sky = resize(read_sky_mask(shot.sky_mask), image.shape) if shot.sky_mask else None
-        return Photo(image, unit(transform(truth, to_reference).clip(0)), sky, shot.path)
+        return Photo(image, light, sky, shot.path)
 
     photos = []
     for result in map_shots(load, shots):

@@ -1,6 +1,6 @@
 """Training batches. Each is a pure function of the seed, rank and step, so a resumed run sees the same data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,6 +50,13 @@ def to_tensor(images: Sequence[Array]) -> Tensor:
     return torch.from_numpy(np.stack(planes, out=np.empty((len(planes), *planes[0].shape), np.float32)))
 
 
+def fingerprint(arrays: Iterable[Array]) -> str:
+    digest = xxhash.xxh3_64()
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
 def textures_from(photos: Sequence[Photo]) -> Array:
     """White-balanced photographs, and some noise, to paste on generated scenes."""
     textures = list(noise_textures(np.random.default_rng(0)))
@@ -79,11 +86,16 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
         self.lanes = 1
         self._scenes: dict[int, Layers] = {}
 
-    def fingerprint(self) -> str:
-        digest = xxhash.xxh3_64()
-        for array in (*self.unlabelled, *(a for photo in self.labelled for a in (photo.image, photo.light))):
-            digest.update(array.tobytes())
-        return digest.hexdigest()
+    def fingerprints(self) -> dict[str, str]:
+        """What a resumed run must find unchanged."""
+        return {
+            "data": fingerprint(
+                [*self.unlabelled, *(a for photo in self.labelled for a in (photo.image, photo.light))]
+            ),
+            "sky masks": fingerprint(photo.sky for photo in self.labelled if photo.sky is not None),
+            "spectra": fingerprint(array for kind in vars(self.lamps.measured).values() for array in kind),
+            "materials": fingerprint(array for kind in self.scans.values() for array in kind),
+        }
 
     def __getitem__(self, step: int) -> dict[str, Tensor]:
         sampling, rng = self.sampling, np.random.default_rng([self.sampling.seed, self.rank, 0, step])

@@ -39,6 +39,7 @@ class Correction:
     samples: tuple[GreySample, ...] = ()
     balance: Balance | None = None  # a set's, in place of its own light
     mask: Array | None = None
+    source: Path | None = None
     threads: int = 1  # that developing may use
 
     @cached_property
@@ -75,7 +76,7 @@ class Correction:
 
     @cached_property
     def photo(self) -> Array:
-        """H x W x 3, or 4 with alpha, uint16 or uint8, in the look's colour space."""
+        """H x W x 3, or 4 with alpha, uint16, uint8 or float32, in the look's colour space."""
         return self.picture().whole()
 
     def with_spots(self, picks: Sequence[Pick]) -> tuple[Self, list[str]]:

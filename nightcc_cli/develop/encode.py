@@ -14,13 +14,23 @@ _ZERO, _HALF, _ONE, _LAST = np.float32(0), np.float32(0.5), np.float32(1), np.fl
 
 @lru_cache(8)
 def code_table(curve: Curve, bits: int) -> Array:
-    """Indexed by the square root of linear light, so that shadows get fine steps."""
+    """Indexed by the square root of linear light, so that shadows get fine steps. Floats need none."""
+    if bits == 32:
+        return np.empty(0, np.float32)
     return np.round(curve.encode(np.linspace(0, 1, _TABLE_SIZE) ** 2) * (2**bits - 1)).astype(f"uint{bits}")
+
+
+def encode_floats(linear: Array, curve: Curve) -> Array:
+    return curve.encode(linear.clip(0, 1)).astype(np.float32, copy=False)
 
 
 @inner
 def encode_row(rgb: Array, table: Array, indices: Array, out: Array) -> None:
-    """From 3 planes to interleaved pixels. `indices` is 3 x W of scratch."""
+    """From 3 planes to interleaved pixels. `indices` is 3 x W of scratch. With no table, values stay as they are."""
+    if not len(table):
+        for x in range(len(out)):
+            out[x] = rgb[x % 3, x // 3]
+        return
     for c in range(3):
         plane, target = rgb[c], indices[c]
         for x in range(len(target)):

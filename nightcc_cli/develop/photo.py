@@ -7,7 +7,7 @@ import numpy as np
 
 from nightcc_cli.colour.spaces import LINEAR, OUTPUT_SPACES
 from nightcc_cli.develop.balance import balance_stages
-from nightcc_cli.develop.encode import code_table, encode_row
+from nightcc_cli.develop.encode import code_table, encode_floats, encode_row
 from nightcc_cli.develop.exposure import exposure_ev
 from nightcc_cli.develop.gains import Gains
 from nightcc_cli.develop.resample import resampled
@@ -39,5 +39,9 @@ def develop(frame: Frame, preview: Preview, gains: Gains, look: Look, threads: i
     table = code_table(LINEAR if look.linear else space.curve, look.bits)
     shape = fit_within(frame.shape, look.max_size or max(frame.shape))
     if shape != frame.data.shape[:2]:
-        return resampled(stages, tone, table, frame.data.shape[:2], shape, threads)
-    return picture(stages, (*shape, 3), table.dtype, partial(_write_block, tone, table), threads)
+        developed = resampled(stages, tone, table, frame.data.shape[:2], shape, threads)
+    else:
+        developed = picture(stages, (*shape, 3), table.dtype, partial(_write_block, tone, table), threads)
+    if not (len(table) or look.linear):
+        developed.bands = (encode_floats(band, space.curve) for band in developed.bands)
+    return developed

@@ -42,7 +42,9 @@ class Picture:
 
     def with_alpha(self, alpha: Array) -> "Picture":
         """`alpha` is from 0 to 1, at any size."""
-        codes = (resize(alpha, self.shape) * np.iinfo(self.dtype.name).max + 0.5).astype(self.dtype)
+        codes = resize(alpha, self.shape)
+        if self.dtype.kind == "u":
+            codes = (codes * np.iinfo(self.dtype.name).max + 0.5).astype(self.dtype)
         bands = (np.dstack([band, codes[n * BAND_ROWS :][: len(band)]]) for n, band in enumerate(self.bands))
         return Picture((*self.shape[:2], 4), self.dtype, bands)
 

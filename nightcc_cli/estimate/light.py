@@ -39,9 +39,9 @@ def plausible(light_rgb: Array) -> Array:
     return unit(np.maximum(unit(light_rgb), 0.01)).astype(np.float32)
 
 
-def _guide(balanced_rgb: Array, floor: float) -> Array:
+def _guide(balanced_planes: Array, floor: float) -> Array:
     """3 x h x w: log-chroma and log brightness, each in units of the step that counts as an edge."""
-    red, green, blue = np.log(np.maximum(np.moveaxis(balanced_rgb, 2, 0), 0, order="C") + np.float32(floor))
+    red, green, blue = np.log(np.maximum(balanced_planes, 0) + np.float32(floor))
     return np.stack([(red - green) / _COLOUR_SIGMA, (blue - green) / _COLOUR_SIGMA, green / _BRIGHTNESS_SIGMA])
 
 
@@ -85,22 +85,38 @@ def _taps(coarse: int, fine: int) -> tuple[Array, Array]:
     return cells.clip(0, coarse - 1).astype(np.int64), weights.astype(np.float32)
 
 
-def _along_edges(planes: Array, preview: Preview) -> Array:
-    """C x h x w at the preview's size. Each pixel follows the nearby cells that look like it, so none overshoots."""
-    shape, coarse_shape = preview.usable.shape, planes.shape[1:]
-    if shape[0] <= coarse_shape[0] and shape[1] <= coarse_shape[1]:
-        return np.stack([resize(plane, shape) for plane in planes])
-    balanced_rgb = preview.camera_rgb / preview.camera.daylight_rgb
-    small_rgb = resize(balanced_rgb, coarse_shape)
-    floor = 0.15 * root_mean_level(np.maximum(small_rgb, 0)) + 1e-9  # keeps noise from counting as edges
-    planes = np.concatenate([_guide(small_rgb, floor), planes], dtype=np.float32)
-    (rows, row_weights), (columns, column_weights) = map(_taps, coarse_shape, shape)
-    coarse = np.stack([planes.take(tap, 2) for tap in columns])
-    return _joint_bilateral(coarse, _guide(balanced_rgb, floor), rows, row_weights, column_weights)
+class Enlarger:
+    """Takes maps to a preview's size. Each pixel follows the nearby cells that look like it, so none overshoots."""
+
+    def __init__(self, preview: Preview) -> None:
+        self._preview, self._shape = preview, preview.usable.shape
+        self._guides: dict[tuple[int, ...], tuple[Array, Array]] = {}
+
+    def _guides_for(self, coarse_shape: tuple[int, ...]) -> tuple[Array, Array]:
+        if coarse_shape not in self._guides:
+            balanced = self._preview.planes / self._preview.camera.daylight_rgb[:, None, None]
+            small = np.stack([resize(plane, coarse_shape) for plane in balanced])
+            floor = 0.15 * root_mean_level(np.maximum(small, 0)) + 1e-9  # keeps noise from counting as edges
+            self._guides[coarse_shape] = _guide(small, floor), _guide(balanced, floor)
+        return self._guides[coarse_shape]
+
+    def planes(self, coarse: Array) -> Array:
+        """C x h x w."""
+        shape = coarse.shape[1:]
+        if shape == (1, 1) or (self._shape[0] <= shape[0] and self._shape[1] <= shape[1]):
+            return np.stack([resize(plane, self._shape) for plane in coarse])
+        coarse_guide, fine_guide = self._guides_for(shape)
+        planes = np.concatenate([coarse_guide, coarse], dtype=np.float32)
+        (rows, row_weights), (columns, column_weights) = map(_taps, shape, self._shape)
+        taps = np.stack([planes.take(tap, 2) for tap in columns])
+        return _joint_bilateral(taps, fine_guide, rows, row_weights, column_weights)
+
+    def light_map(self, light: LightMap) -> LightMap:
+        """Its sky stays coarse, since developing finds that outline pixel by pixel."""
+        paper = [] if light.paper_uncertainty is None else [light.paper_uncertainty]
+        fine = self.planes(np.stack([*np.moveaxis(light.camera_rgb, 2, 0), light.uncertainty, *paper]))
+        return LightMap(np.stack(fine[:3] / np.sqrt(np.square(fine[:3]).sum(0)), -1), fine[3], light.sky, *fine[4:])
 
 
 def enlarge(light: LightMap, preview: Preview) -> LightMap:
-    """The map at the preview's size. Its sky stays coarse, since developing finds that outline pixel by pixel."""
-    paper = [] if light.paper_uncertainty is None else [light.paper_uncertainty]
-    fine = _along_edges(np.stack([*np.moveaxis(light.camera_rgb, 2, 0), light.uncertainty, *paper]), preview)
-    return LightMap(np.stack(fine[:3] / np.sqrt(np.square(fine[:3]).sum(0)), -1), fine[3], light.sky, *fine[4:])
+    return Enlarger(preview).light_map(light)

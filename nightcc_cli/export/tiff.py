@@ -19,6 +19,8 @@ from nightcc_cli.settings import SOFTWARE
 
 
 def _deflated(band: Array) -> list[bytes]:
+    if band.dtype.kind == "f":
+        return [isal_zlib.compress(band.data.cast("B"), 1)]
     differences = band.copy()
     np.subtract(band[:, 1:], band[:, :-1], out=differences[:, 1:])
     return [isal_zlib.compress(differences.data.cast("B"), 1)]
@@ -59,7 +61,9 @@ def write_bands(
 
 
 def write_tiff(file: BinaryIO, picture: Picture, header: Header, compress: bool) -> None:
-    options: dict[str, Any] = {"extrasamples": ["unassalpha"] * (picture.shape[2] - 3), "predictor": compress or None}
+    options: dict[str, Any] = {"extrasamples": ["unassalpha"] * (picture.shape[2] - 3), "predictor": None}
+    if compress and picture.dtype.kind == "u":
+        options["predictor"] = True
     write_bands(file, picture, header, _deflated if compress else None, photometric="rgb", **options)
 
 

@@ -58,7 +58,8 @@ class SqueezeExcite(nn.Module):
         self.conv_reduce, self.conv_expand = FrozenConv(width, squeezed), FrozenConv(squeezed, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.mul_(functional.hardsigmoid(self.conv_expand(self.conv_reduce(x.mean((2, 3), keepdim=True)).relu_())))
+        gates = functional.hardsigmoid(self.conv_expand(self.conv_reduce(x.mean((2, 3), keepdim=True)).relu_()))
+        return x * gates if x.requires_grad else x.mul_(gates)
 
 
 class InvertedResidual(nn.Module):
@@ -89,7 +90,6 @@ class MobileNetV3(nn.Module):
         )
         self.conv_head = FrozenConv(widths[-1], FEATURE_WIDTHS[1])
 
-    @torch.no_grad()
     def forward(self, encoded_srgb: Tensor) -> list[Tensor]:
         """From N x 3 x H x W code values in 0..1, maps of 8 x 8 and 4 x 4, channels last, normalised in each cell."""
         x = ((encoded_srgb - _IMAGENET_MEAN) / _IMAGENET_STD).contiguous(memory_format=torch.channels_last)

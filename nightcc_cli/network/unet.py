@@ -45,6 +45,8 @@ def _encoded_srgb(image: Tensor) -> Tensor:
     roots = image.sqrt()
     balanced = (roots / (roots.mean((2, 3), keepdim=True) + 1e-12)).square()
     srgb = (constant(_BALANCED_TO_SRGB, image.device).view(3, 3, 1, 1) * balanced[:, None]).sum(2).clamp(min=0.0)
+    if srgb.requires_grad:  # the power is infinitely steep at black
+        srgb = srgb.clamp(min=1e-12)
     return (srgb / (srgb + 3.2)) ** 0.45
 
 

@@ -13,7 +13,7 @@ _RAW_KINDS = """3fr ari arq arw bay cap cr2 cr3 crw cs1 dc2 dcr dcs dng erf fff 
 orf ori pef raf raw rw2 rwl sr2 srf srw sti x3f"""
 RAW_SUFFIXES = frozenset(f".{kind}" for kind in _RAW_KINDS.split())
 IMAGE_SUFFIXES = frozenset({".tif", ".tiff", ".png", ".jpg", ".jpeg", ".exr"})
-_LABEL_SUFFIXES = (".truth", ".sky")
+_LABEL_SUFFIXES = (".truth", ".sky", ".card")
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 

@@ -10,6 +10,8 @@ import numpy as np
 import tifffile
 from PIL import Image
 from PIL.ExifTags import Base
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
 
 from nightcc_cli.containers.layout import PNG_SIGNATURE
 from nightcc_cli.errors import NightccError
@@ -28,15 +30,27 @@ _MAX_TYPICAL_FLOAT = 16  # times white
 
 
 @dataclass
-class _Stored:
+class Stored:
     pixels: Array  # grey or RGB, perhaps with alpha
     profile: bytes | None = None
     orientation: int = 1
     is_premultiplied: bool = False
     is_linear: bool = False  # though it holds integers and no profile
+    is_srgb: bool = False  # by a PNG's own mark
+
+    @property
+    def white(self) -> int:
+        return 1 if self.pixels.dtype.kind in "fb" else np.iinfo(self.pixels.dtype).max
+
+    @property
+    def is_tagged_with_curve(self) -> bool:
+        return linearised(np.zeros((1, 1, 3), np.uint8), self.profile, not self.is_srgb)[2]
+
+    def upright(self) -> Array:
+        return geometry.upright(np.atleast_3d(self.pixels), geometry.flip_for(self.orientation))
 
 
-def _tiff(data: bytes) -> _Stored:
+def _tiff(data: bytes) -> Stored:
     page = tifffile.TiffFile(io.BytesIO(data)).pages.first
     check_size(page.imagelength, page.imagewidth)
     check_size(page.tilelength, page.tilewidth)
@@ -52,22 +66,23 @@ def _tiff(data: bytes) -> _Stored:
     if pixels.dtype.kind == "u" and page.bitspersample not in (8, 16):
         pixels = np.round(pixels * (65535 / (2**page.bitspersample - 1))).astype(np.uint16)
     orientation = page.tags.valueof(Base.Orientation, 1)
-    return _Stored(pixels, page.iccprofile, orientation, tifffile.EXTRASAMPLE.ASSOCALPHA in page.extrasamples)
+    return Stored(pixels, page.iccprofile, orientation, tifffile.EXTRASAMPLE.ASSOCALPHA in page.extrasamples)
 
 
-def _png_or_jpeg(data: bytes) -> _Stored:
-    Image.MAX_IMAGE_PIXELS = None  # our own limit applies, and this process only decodes
-    with Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as image:
+def _png_or_jpeg(data: bytes) -> Stored:
+    opener = PngImageFile if data.startswith(PNG_SIGNATURE) else JpegImageFile  # with our limit on size, not Pillow's
+    with opener(io.BytesIO(data)) as image:
         check_size(image.height, image.width)
         if image.mode == "CMYK":
             raise NightccError(_NOT_RGB)
         # Pillow would cut a 16-bit PNG to 8 bits.
         pixels = imagecodecs.png_decode(data) if image.format == "PNG" else np.asarray(image)
         orientation = Image.Image.getexif(image).get(Base.Orientation, 1)
-        return _Stored(pixels, image.info.get("icc_profile"), orientation, is_linear=image.info.get("gamma") == 1)
+        profile, is_linear, is_srgb = image.info.get("icc_profile"), image.info.get("gamma") == 1, "srgb" in image.info
+        return Stored(pixels, profile, orientation, is_linear=is_linear, is_srgb=is_srgb)
 
 
-def _exr(data: bytes) -> _Stored:
+def _exr(data: bytes) -> Stored:
     import OpenEXR
 
     for window in _EXR_WINDOW.findall(data):
@@ -79,36 +94,32 @@ def _exr(data: bytes) -> _Stored:
             name := next((name for name in ("RGBA", "RGB", "Y") if name in channels and "RY" not in channels), None)
         ):
             raise NightccError(_NOT_RGB)
-        return _Stored(np.array(channels[name].pixels), is_premultiplied=True)
+        return Stored(np.array(channels[name].pixels), is_premultiplied=True)
+
+
+def read_stored(data: bytes) -> Stored:
+    if data.startswith(_EXR_MAGIC):
+        return _exr(data)
+    return (_png_or_jpeg if data.startswith((PNG_SIGNATURE, _JPEG_MAGIC)) else _tiff)(data)
 
 
 def image_frame(data: bytes, encoding: str) -> Frame:
     """`encoding` is one of INPUT_ENCODINGS."""
-    read = (
-        _exr
-        if data.startswith(_EXR_MAGIC)
-        else _png_or_jpeg
-        if data.startswith((PNG_SIGNATURE, _JPEG_MAGIC))
-        else _tiff
-    )
-    stored = read(data)
-    pixels, flip = np.atleast_3d(stored.pixels), geometry.flip_for(stored.orientation)
+    stored = read_stored(data)
+    pixels = stored.upright()
     is_float, alpha = pixels.dtype.kind == "f", None
     if not is_float and pixels.dtype not in (np.uint8, np.uint16):
         raise NightccError(f"its {pixels.dtype} values have no known white; save it with 8 or 16 bits, or as floats")
-    pixels = geometry.upright(
-        np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=65504, neginf=0) if is_float else pixels, flip
-    )
+    if is_float:
+        pixels = np.nan_to_num(pixels.astype(np.float32, copy=False), copy=False, posinf=65504, neginf=0)
     if pixels.shape[2] in (2, 4):
         pixels, alpha = (
             pixels[..., :-1],
-            (pixels[..., -1] / np.float32(1 if is_float else np.iinfo(pixels.dtype).max)).clip(0, 1),
+            (pixels[..., -1] / np.float32(stored.white)).clip(0, 1),
         )
         if stored.is_premultiplied:
             straight = pixels / np.where(alpha > 0, alpha, 1)[..., None]
-            pixels = (
-                straight if is_float else (straight + 0.5).clip(max=np.iinfo(pixels.dtype).max).astype(pixels.dtype)
-            )
+            pixels = straight if is_float else (straight + 0.5).clip(max=stored.white).astype(pixels.dtype)
     is_grey = pixels.shape[2] == 1 or (not np.ptp(pixels[::7, ::7], axis=2).any() and not np.ptp(pixels, axis=2).any())
     is_linear = encoding == "linear" or (encoding == "auto" and (is_float or stored.is_linear))
     rgb = np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))

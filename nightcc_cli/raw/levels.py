@@ -1,10 +1,14 @@
 """Black, white and clipping levels, where a file's own are missing or wrong."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import rawpy
 
 from nightcc_cli.errors import NightccError
 from nightcc_cli.runtime.arrays import Array
+
+if TYPE_CHECKING:  # only a decoder process needs LibRaw
+    import rawpy
 
 _STRIDE = 14  # twice an odd number: it keeps to one site of the pattern, and is quick
 _MIN_MARGIN = 8  # masked columns, of which two at each side see stray light
@@ -18,7 +22,7 @@ _MIN_PILE, _OVER_SLOPE, _OVER_ABOVE = 8, 4, 20
 _HDR_PILE_SHARE, _HDR_ROOM, _MAX_HDR_PEAK = 1e-4, 1.2, 1e8
 
 
-def black_levels(raw: rawpy.RawPy, cropped: Array) -> Array:
+def black_levels(raw: "rawpy.RawPy", cropped: Array) -> Array:
     """One level for each of LibRaw's four colour indices."""
     stated = np.array(raw.black_level_per_channel, float)
     if stated.any() or cropped.ndim == 3 or raw.num_colors == 1:
@@ -39,7 +43,7 @@ def black_levels(raw: rawpy.RawPy, cropped: Array) -> Array:
     return stated
 
 
-def white_levels(raw: rawpy.RawPy, black: Array) -> Array:
+def white_levels(raw: "rawpy.RawPy", black: Array) -> Array:
     """The camera's own level for each colour index where it is believable, else the nominal one."""
     nominal = np.full(4, float(raw.white_level))
     stated = np.array(raw.camera_white_level_per_channel or nominal, float)

@@ -3,12 +3,11 @@
 import numpy as np
 import rawpy
 
-from nightcc_cli.colour.spaces import D65_XYZ, XYZ_TO_SRGB
+from nightcc_cli.colour.spaces import XYZ_TO_SRGB, is_usable
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.runtime.arrays import Array
 
 MAX_GAIN_RATIO = 50  # between channels; even a balance for sodium light needs under 15
-_MAX_CONDITION = 1000  # real matrices are under 20
 _MIN_GUESSED_WHITE = 0.2  # of the strongest channel, so that a one-colour frame does not make a singular matrix
 
 
@@ -27,10 +26,6 @@ def as_shot_light(raw: rawpy.RawPy, is_dng: bool) -> Array | None:
     if is_dng and min(gains) == max(gains) > 0:  # a DNG may really be balanced already
         return np.ones(len(gains))
     return _light(gains, raw.num_colors)
-
-
-def is_usable(matrix: Array) -> bool:
-    return bool(np.isfinite(matrix).all() and (matrix @ D65_XYZ).min() > 0 and np.linalg.cond(matrix) < _MAX_CONDITION)
 
 
 def xyz_to_sensor(raw: rawpy.RawPy, is_dng: bool) -> Array | None:

@@ -8,10 +8,9 @@ from nightcc_cli.colour.spaces import Camera
 from nightcc_cli.raw.frame import Frame
 from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize, transform
 from nightcc_cli.runtime.kernels import kernel
+from nightcc_cli.settings import MIN_USABLE_SHARE, NEARLY_CLIPPED
 
 LONG_SIDE = 512
-_NEARLY_CLIPPED = 0.98  # sensors bend a little before they saturate
-_MIN_USABLE_SHARE = 0.3  # of a cell; less is mostly the rim of a lamp
 
 
 @dataclass
@@ -20,11 +19,15 @@ class Preview:
     usable: Array  # h x w: neither clipped nor masked out
     camera: Camera
 
+    def __post_init__(self) -> None:
+        self.planes = np.moveaxis(self.camera_rgb, 2, 0).copy()  # NumPy is slow over a short last axis
+
     def reduced(self, shape: tuple[int, ...]) -> Array:
         """The mean of the usable pixels in each cell of `shape`; black where too few are."""
-        share = resize(self.usable, shape)[..., None]
-        mean = resize(self.camera_rgb * self.usable[..., None], shape) / np.maximum(share, _MIN_USABLE_SHARE)
-        return mean * (share > _MIN_USABLE_SHARE)
+        usable = self.usable.astype(np.float32)
+        share = resize(usable, shape)
+        floor, is_enough = np.maximum(share, MIN_USABLE_SHARE), share > MIN_USABLE_SHARE
+        return np.stack([resize(plane * usable, shape) / floor * is_enough for plane in self.planes], -1)
 
     def for_network(self, size: int) -> Array:
         """size x size x 3 in reference RGB, where only masked cells are black."""
@@ -81,7 +84,7 @@ def make_preview(frame: Frame, long_side: int = LONG_SIDE) -> Preview:
     edges = [
         np.arange(count + 1) * there // count * side for count, there, side in zip(cells, tiles, tile, strict=True)
     ]
-    levels = np.dstack([frame.black, 1 / frame.span, frame.black + frame.span * frame.clip * _NEARLY_CLIPPED])
+    levels = np.dstack([frame.black, 1 / frame.span, frame.black + frame.span * frame.clip * NEARLY_CLIPPED])
     sums = np.empty(data.shape[1], np.float32 if data.dtype.kind == "f" else np.uint32)
     camera_rgb, usable = _bin(data, colours, np.ascontiguousarray(levels, float), edges[0], edges[1], sums)
     usable &= channel_max(np.abs(camera_rgb)) > 0

@@ -5,9 +5,8 @@ from functools import partial
 import imagecodecs
 import numpy as np
 
-from nightcc_cli.colour.spaces import OUTPUT_SPACES, SRGB_CAMERA, SRGB_CURVE, Camera
+from nightcc_cli.colour.spaces import OUTPUT_SPACES, SRGB_CAMERA, SRGB_CURVE, Camera, is_usable
 from nightcc_cli.errors import NightccError
-from nightcc_cli.raw.matrices import is_usable
 from nightcc_cli.runtime.arrays import Array
 
 _WIDE = OUTPUT_SPACES["rec2020"]

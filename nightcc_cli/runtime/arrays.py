@@ -21,6 +21,8 @@ def resize(image: Array, shape: tuple[int, ...]) -> Array:
     """Resample to `shape` as float32: by area to shrink, bilinearly to grow."""
     if image.ndim == 3:
         return np.stack([resize(image[..., c], shape) for c in range(image.shape[2])], -1)
+    if image.shape == shape[:2]:
+        return image.astype(np.float32, order="C")
     shrinks = image.shape[0] >= shape[0] and image.shape[1] >= shape[1]
     method = Image.Resampling.BOX if shrinks else Image.Resampling.BILINEAR
     plane = Image.fromarray(np.ascontiguousarray(image, np.float32))

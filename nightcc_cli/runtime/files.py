@@ -20,6 +20,12 @@ class AlreadyExists(NightccError):
         super().__init__(f"{path} already exists; pass --overwrite to replace it")
 
 
+def refuse_to_replace(paths: Iterable[Path]) -> None:
+    """Before any work is done. Publishing checks again."""
+    for path in filter(os.path.lexists, paths):
+        raise AlreadyExists(path)
+
+
 def _draft_prefix(path: Path) -> str:
     # A hash, because the final name may already be as long as the disk allows.
     return f".nightcc-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}"

@@ -115,14 +115,13 @@ def adapt(sources: Sources, picks: Path | None, start: Path, changes: dict[str, 
         network.shift_lights(shift)
         judge = _picks_judge(held, greys)
     elif labelled:
-        batches = {"labelled": validation.as_shot(labelled_held, size)}
-        judge = lambda network: validation.scored(validation.errors(network, batches))  # noqa: E731
+        judge, held = validation.judge_on({"labelled": validation.as_shot(labelled_held, size)}), labelled_held
     else:
         judge = _stability_judge(network, held)
 
     examples = labelled + own if picks or not labelled else labelled
     stream = Stream(recipe, size, examples, [photo.image for photo in nights], sources.lamps(), sources.scans(), rank())
-    network, history = fit(network, recipe, stream, judge, run)
+    network, history = fit(network, recipe, stream, judge, held, run)
     if rank():
         return
     if not (picks or labelled):

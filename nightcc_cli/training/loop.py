@@ -5,7 +5,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed
 
-from nightcc_cli.data.stream import Stream
+from nightcc_cli.data.photos import Photo
+from nightcc_cli.data.stream import Stream, fingerprint
 from nightcc_cli.errors import NightccError
 from nightcc_cli.network.architecture import Architecture
 from nightcc_cli.network.devices import choose_device
@@ -24,12 +25,13 @@ from nightcc_cli.network.weights import to_arrays, to_tensors
 from nightcc_cli.runtime import machine
 from nightcc_cli.runtime.files import AlreadyExists, atomic
 from nightcc_cli.runtime.signals import Stopped, on_stop
+from nightcc_cli.training.curves import plot_curves
 from nightcc_cli.training.mean_teacher import MeanTeacher, section
 from nightcc_cli.training.recipe import Recipe
 
 Metrics = dict[str, float]
 Settings = TypeVar("Settings", Recipe, Architecture)
-_OWN_FILES = ("checkpoint.safetensors", "metrics.jsonl", "previews", ".")
+_OWN_FILES = ("checkpoint.safetensors", "metrics.jsonl", "curves.png", "previews", ".")
 _CHECKPOINT_SECONDS = 30
 _SET_BY_THE_RELEASE = ("rendered", "skies", "relit", "night_augmented", "sky", "grey_peak")
 
@@ -54,6 +56,10 @@ class Run:
     @property
     def checkpoint(self) -> Path:
         return self.folder / "checkpoint.safetensors"
+
+    @property
+    def curves(self) -> Path:
+        return self.folder / "curves.png"
 
     @property
     def previews(self) -> Path:
@@ -143,15 +149,19 @@ class _Progress:
 
 
 def fit(
-    network: UNet, recipe: Recipe, stream: Stream, judge: Callable[[UNet], Metrics], run: Run
+    network: UNet, recipe: Recipe, stream: Stream, judge: Callable[[UNet], Metrics], held: Sequence[Photo], run: Run
 ) -> tuple[UNet, list[Metrics]]:
-    """The teacher with the lowest `score` from `judge`, which may be `network` unchanged, and every validation."""
+    """The teacher with the lowest `score` from `judge`, which may be `network` unchanged, and every validation.
+
+    `held` are the photos that it judges on.
+    """
     leader = rank() == 0
     every = run.validate_every or max(min(recipe.steps // 10, 1000), min(recipe.steps, 50))
     interrupted: list[int] = []  # a step that stops halfway cannot be saved, so a signal only asks
     with _joined(run.device) as device, on_stop(interrupted.append):
         learner = MeanTeacher(network, recipe, device)
-        progress = _Progress(learner, asdict(recipe) | asdict(network.architecture) | {"data": stream.fingerprint()})
+        data = stream.fingerprints() | {"validation data": fingerprint(a for p in held for a in (p.image, p.light))}
+        progress = _Progress(learner, asdict(recipe) | asdict(network.architecture) | data)
         if run.resume and run.checkpoint.exists():
             progress.restore(run.checkpoint)
             run.say(f"resuming from step {progress.step}")
@@ -163,7 +173,7 @@ def fit(
         batches = torch.utils.data.DataLoader(
             stream, None, sampler=range(progress.step, recipe.steps), num_workers=workers, pin_memory=cuda
         )
-        saved = time.monotonic()
+        saved = plotted = time.monotonic()
         for batch in batches:
             loss = learner.step(progress.step, batch)
             progress.step += 1
@@ -176,6 +186,9 @@ def fit(
                     break
                 progress.record(metrics)
                 run.say(f"step {progress.step}: " + ", ".join(f"{name} {value:.2f}" for name, value in metrics.items()))
+                if time.monotonic() - plotted > _CHECKPOINT_SECONDS:
+                    plot_curves(progress.history, run.curves)
+                    plotted = time.monotonic()
             if leader and (validate or interrupted or time.monotonic() - saved > _CHECKPOINT_SECONDS):
                 progress.save(run)
                 saved = time.monotonic()

@@ -22,6 +22,7 @@ from nightcc_cli.network.model_file import read_model
 from nightcc_cli.network.unet import UNet
 from nightcc_cli.network.weights import build_network, save_network
 from nightcc_cli.training import validation
+from nightcc_cli.training.curves import plot_curves
 from nightcc_cli.training.loop import Metrics, Run, fit, rank
 from nightcc_cli.training.recipe import Recipe, suited_to
 
@@ -102,7 +103,8 @@ def train(sources: Sources, start: Path | Architecture, recipe: Recipe, run: Run
                 kind, held, size, lamps, scans, min(16 + len(held), 384)
             )
     stream = Stream(recipe, size, photos, [photo.image for photo in nights], lamps, scans, rank())
-    network, history = fit(network, recipe, stream, lambda net: validation.scored(validation.errors(net, batches)), run)
+    network, history = fit(network, recipe, stream, validation.judge_on(batches), held, run)
     if rank() == 0:
         best = finish(model.record if model else [], network, stream, history, "train", run)
+        plot_curves(history, run.curves)
         run.say(f"kept step {best['step']:.0f}, with {best['held back']:.2f} degrees on the held-back shots")

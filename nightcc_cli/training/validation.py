@@ -1,6 +1,6 @@
 """Holding photos back, and judging a network on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -70,6 +70,10 @@ def errors(network: UNet, batches: dict[str, Batch]) -> dict[str, float]:
         name: float(labelled_mean(angular_error(lights_for(network, batch["image"]), batch["light"]), batch["weight"]))
         for name, batch in batches.items()
     }
+
+
+def judge_on(batches: dict[str, Batch]) -> Callable[[UNet], dict[str, float]]:
+    return lambda network: scored(errors(network, batches))
 
 
 def scored(degrees: dict[str, float]) -> dict[str, float]:

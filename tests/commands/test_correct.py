@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 import tifffile
 from conftest import COMMAND, QUICK, contents, nightcc, photos
+from PIL import Image
 
+from nightcc_cli.batch.job import MAP_KINDS
 from nightcc_cli.settings import CLASSICAL_METHODS
 
 
@@ -249,3 +251,13 @@ def test_info(raws, tiny_model):
     assert (raw["width"], raw["sensor"], raw["white"], raw["Model"]) == (144, "Bayer", 16383, "Camera")
     assert "widths: (8, 16)" in nightcc("info", tiny_model).stdout
     assert "cpu" in json.loads(nightcc("info", "--json").stdout)["devices"]
+
+
+def test_maps_can_be_viewed(raws, tmp_path):
+    nightcc("correct", raws / "a.dng", "-o", tmp_path, "--view-maps")
+    light, uncertainty = (np.asarray(Image.open(tmp_path / f"maps/a.{kind}.png")) for kind in MAP_KINDS)
+    red, green, blue = light[170, 256].astype(int)
+    assert red > green > blue
+    assert light.shape == uncertainty.shape
+    assert len(light) > 341  # the map's own height, without the scale
+    assert "1 skipped" in nightcc("correct", raws / "a.dng", "-o", tmp_path, "--view-maps").stderr

@@ -11,13 +11,11 @@ import tifffile
 from conftest import QUICK, nightcc
 from dngs import DAYLIGHT, TUNGSTEN, degrees
 
-from nightcc_cli import NightccError
+from nightcc_cli import NightccError, evaluate
 from nightcc_cli.data.scenes.lamps import Lamps
 from nightcc_cli.data.sets.labels import read_labels
 from nightcc_cli.data.sets.spectra import read_measurements
-from nightcc_cli.evaluation.metrics import statistics
 from nightcc_cli.network.model_file import read_model
-from nightcc_cli.settings import CLASSICAL_METHODS
 
 APART = degrees(DAYLIGHT, TUNGSTEN)
 FLAT = np.full((48, 72, 3), 0.2) * TUNGSTEN
@@ -57,7 +55,7 @@ def test_spreadsheet_forms_read_alike(tmp_path, text):
         ("a.dng,0,0,0", "line 3: a light cannot be black"),
         ("a.dng,0,5,1,0,25", "line 3: more cells"),
         ('a.dng,900,"2,048",700', "line 3: '2,048' may have a thousands separator"),
-        ("a.dng,1,1,1\na.dng,1,2,1", "line 4: a.dng has a different light on line 3"),
+        ("a.dng,1,1,1\na.dng,1,2,1", "line 4: a.dng has a different light in"),
         ("gone.dng,1,1,1", "line 3: there is no raw named 'gone.dng'"),
     ],
 )
@@ -81,24 +79,6 @@ def test_fuzzed_labels_parse_or_are_refused(tmp_path):
     assert 0 < read < 1500
 
 
-def test_statistics():
-    assert statistics([1, 2, 3, 4, 5, 6, 7, 20]) == {
-        "mean": 6,
-        "median": 4.5,
-        "trimean": 4.5,
-        "best25": 1.5,
-        "worst25": 13.5,
-    }
-
-
-def test_the_table_has_the_model_and_every_method(tmp_path):
-    dngs.write(tmp_path / "a.dng", FLAT)
-    (tmp_path / "labels.csv").write_text("file,r,g,b\nA.DNG,{},{},{}".format(*DAYLIGHT))
-    rows = {line.split()[0]: line.split()[1:] for line in nightcc("evaluate", tmp_path).stdout.splitlines()}
-    assert list(rows) == ["degrees", "nightcc", *CLASSICAL_METHODS]
-    assert float(rows["grey-world"][0]) == pytest.approx(APART, abs=0.02)
-
-
 def test_grey_cards_count_equally_and_a_dense_map_by_area(tmp_path, tiny_model):
     sparse, dense = np.zeros((2, 960, 1440, 3))
     sparse[100:300, 100:300], sparse[700, 900] = TUNGSTEN, DAYLIGHT
@@ -112,6 +92,15 @@ def test_grey_cards_count_equally_and_a_dense_map_by_area(tmp_path, tiny_model):
     folders = ("--labeled", tmp_path / "sparse", "--labeled", tmp_path / "dense")
     nightcc("train", *folders, "--init", tiny_model, "--steps", 3, "-o", tmp_path / "m.safetensors")
     assert read_model(tmp_path / "m.safetensors").record[0]["photos"]["labelled"] == 2
+
+
+def test_the_patches_of_one_light_count_by_area(tmp_path):
+    scene, truth = FLAT.copy(), np.zeros((48, 72, 3), np.float32)
+    scene[:, 36:] = 0.2 * DAYLIGHT
+    truth[10:30, 2:12] = truth[20, 70] = TUNGSTEN
+    dngs.write(tmp_path / "a.dng", scene)
+    tifffile.imwrite(tmp_path / "a.truth.tif", truth, photometric="rgb")
+    assert evaluate(tmp_path, methods="local-grey-world").summary["local-grey-world"]["mean"] < APART / 10
 
 
 def test_nus8_layout(tmp_path):
@@ -146,7 +135,10 @@ def test_lsmi_layout(tmp_path, tiny_model):
         np.save(root / split / f"Place{place}_12_illum.npy", light)
         (root / split / f"Place{place}_mask.png").write_bytes(imagecodecs.png_encode(mask))
     assert (judged(root)["images"], judged(root)["mean"]) == (1, pytest.approx(APART / 2, abs=0.05))
-    nightcc("train", "--labeled", root, "--init", tiny_model, "--steps", 2, "-o", tmp_path / "m.safetensors")
+    command = "train", "--labeled", root, "--init", tiny_model, "--steps", 1, "-o", tmp_path / "m.safetensors"
+    (root / "test/Place4_12.tiff").write_bytes(b"never read")
+    assert "left out" not in (said := nightcc(*command, "--validation", root).stderr)
+    assert "1 validation" in said
     assert read_model(tmp_path / "m.safetensors").record[0]["photos"]["labelled"] == 3
 
 

@@ -1,5 +1,7 @@
 """The look of the output: brightness, blown lamps, gamut, demosaic and the map's edges."""
 
+from dataclasses import replace
+
 import dngs
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from scipy import ndimage
 from nightcc_cli import Look, load_model
 from nightcc_cli.colour.chroma import unit
 from nightcc_cli.colour.spaces import REFERENCE
+from nightcc_cli.develop import rows
 from nightcc_cli.estimate.light import LightMap, enlarge
 from nightcc_cli.raw.preview import Preview
 
@@ -133,3 +136,11 @@ def test_x_trans_is_demosaiced_at_the_estimated_balance(tmp_path, grey_world):
         path = dngs.write(tmp_path / "x.dng", pattern[..., None] * light, dngs.XTRANS)
         false_colour.append(degrees(grey_world.correct_file(path, Look(linear=True)).photo + 1.0, np.ones(3)).mean())
     assert false_colour[1] < 1.05 * false_colour[0] < 9
+
+
+@pytest.mark.parametrize("cfa", ["RG GB", dngs.XTRANS, None])
+def test_several_threads_develop_the_same_pixels(tmp_path, grey_world, monkeypatch, cfa):
+    monkeypatch.setattr(rows, "_MIN_PIPELINED_PIXELS", 0)
+    scene = dngs.noisy(4 * dngs.clutter(0, 330, 204) * dngs.TUNGSTEN, np.random.default_rng(0))
+    result = grey_world.correct_file(dngs.write(tmp_path / "x.dng", scene, cfa))
+    assert np.array_equal(replace(result, threads=1).photo, replace(result, threads=4).photo)

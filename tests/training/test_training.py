@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from nightcc_cli.network.model_file import read_model, read_tensors
 from nightcc_cli.network.unet import UNet
 from nightcc_cli.network.weights import build_network, save_network
 from nightcc_cli.settings import shipped_model
+from nightcc_cli.training import train as training
 from nightcc_cli.training.grey_peak import grey_peak_shift
 from nightcc_cli.training.mean_teacher import MeanTeacher
 
@@ -56,6 +58,7 @@ def test_training_learns_and_keeps_the_best(labelled, tiny_model, tmp_path):
     assert shlex.split(result.stdout)[:4] == ["nightcc", "correct", "--model", str(out)]
     assert [row["step"] for row in metrics(out)] == [0, 30, 60, 90, 120]
     assert read_model(out).record[0]["validation"] == min(metrics(out), key=lambda row: row["score"])
+    assert (out.with_suffix(".run") / "curves.png").read_bytes().startswith(b"\x89PNG")
     table = json.loads(nightcc("evaluate", labelled, "--model", out, "--method", "grey-world", "--json").stdout)
     assert table[str(out)]["mean"] < 0.5 * table["grey-world"]["mean"]
 
@@ -125,7 +128,7 @@ def test_a_run_begun_by_an_earlier_release_goes_on(labelled, tmp_path, monkeypat
     (tmp_path / "m.run").mkdir()
     tensors, checkpoint = safetensors.numpy.load_file(released), tmp_path / "m.run/checkpoint.safetensors"
     safetensors.numpy.save_file(tensors, checkpoint, {"nightcc": json.dumps(facts)})
-    monkeypatch.setattr(Stream, "fingerprint", lambda _: facts["run"]["data"])
+    monkeypatch.setattr(Stream, "fingerprints", lambda _: {"data": facts["run"]["data"]})
     save_network(UNet(architecture), [], start)
     options += ("--steps", 40, "--learning-rate", 0.005, "--resume")
     assert "from step 37" in nightcc("train", "--labeled", labelled, "--init", start, "-o", out, *options).stderr
@@ -133,6 +136,25 @@ def test_a_run_begun_by_an_earlier_release_goes_on(labelled, tmp_path, monkeypat
     assert (model.record[0]["validation"]["step"], model.record[0]["recipe"]["rendered"]) == (40, 0.5)
     moves = [abs(weight - before[f"teacher.{name}"].astype("f2")).max() for name, weight in model.weights.items()]
     assert 1e-5 < max(moves) < 0.02
+
+
+def test_a_run_does_not_resume_on_changed_data(labelled, tiny_model, tmp_path, monkeypatch):
+    learn, held = (shutil.copytree(labelled, tmp_path / name) for name in ("learn", "held"))
+    (tmp_path / "lights.csv").write_text("x,y,z\n0.3,0.6,0.1\n")
+    command = "train", "--labeled", learn, "--validation", held, "--spectra", tmp_path, "--init", tiny_model, "--resume"
+    command += "-o", tmp_path / "m.safetensors", "--steps", 1, "--batch-size", 2
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "save_network", lambda *_: sys.exit(3))
+        nightcc(*command, status=3)
+    for path, name in (
+        (learn / "labels.csv", "data"),
+        (held / "labels.csv", "validation data"),
+        ("lights.csv", "spectra"),
+    ):
+        (tmp_path / path).write_text((text := (tmp_path / path).read_text()).replace(",0.", ",0.1"))
+        assert f"made with other {name};" in nightcc(*command, status=1).stderr
+        (tmp_path / path).write_text(text)
+    assert "resuming" in nightcc(*command).stderr
 
 
 def test_two_ranks_under_torchrun(labelled, tiny_model, tmp_path):

@@ -98,7 +98,7 @@ class Lamps:
     """A bank of lamps, sensors and surface colours to draw from."""
 
     def __init__(self, measured: Measurements | None = None) -> None:
-        measured = measured or Measurements()
+        self.measured = measured = measured or Measurements()
         rng = np.random.default_rng(0)
         chart = np.stack([*measured.reflectances, *spectra.surfaces(rng, 200)])
         self.swatches_srgb = _swatches(chart)

@@ -3,14 +3,22 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from nightcc_cli.colour.chroma import angular_error
 from nightcc_cli.containers.table import number, read_table
+
+_SAME_DEGREES = 0.01
 
 
 @dataclass
 class Label:
-    line: int
+    place: str  # where the user gave it, for messages
     file: str
     camera_rgb: tuple[float, ...]
+
+    def agrees_with(self, other: "Label") -> bool:
+        return bool(angular_error(np.array(self.camera_rgb), np.array(other.camera_rgb)) < _SAME_DEGREES)
 
 
 def _light(cells: list[str]) -> tuple[float, ...]:
@@ -27,12 +35,4 @@ def _light(cells: list[str]) -> tuple[float, ...]:
 
 
 def read_labels(path: Path) -> list[Label]:
-    labels: dict[str, Label] = {}
-
-    def add(line: int, file: str, cells: list[str]) -> None:
-        label = Label(line, file, _light(cells))
-        if (earlier := labels.setdefault(file, label)).camera_rgb != label.camera_rgb:
-            raise ValueError(f"{file} has a different light on line {earlier.line}")
-
-    read_table(path, "rgb", add)
-    return list(labels.values())
+    return read_table(path, "rgb", lambda line, file, cells: Label(f"{path}, line {line}", file, _light(cells)))

@@ -24,14 +24,16 @@ Result = TypeVar("Result")
 
 
 def find_shots(folder: Path, labelled: bool, encoding: str = "auto") -> list[Shot]:
-    shots = find_nus_shots(folder) or find_lsmi_shots(folder) or find_raw_shots(folder)
+    shots = find_nus_shots(folder) or find_lsmi_shots(folder) or find_raw_shots(folder, labelled)
     if not shots:
         raise NightccError(f"{folder} holds no raw files or images")
     shots = [replace(shot, encoding=encoding) for shot in shots]
     if not labelled:
         return [replace(shot, truth=None, sky_mask=None) for shot in shots]
     if not any(shot.truth for shot in shots):
-        raise NightccError(f"{folder} has no labels: it needs a labels.csv, or an X.truth.png beside each raw")
+        raise NightccError(
+            f"{folder} has no labels: it needs a labels.csv or picks.csv, or an X.truth.png or X.card.png for each raw"
+        )
     return [shot for shot in shots if shot.truth]
 
 
@@ -39,10 +41,10 @@ def read_preview(shot: Shot, reader: RawReader) -> Preview:
     return repair_and_preview(shot.frame() if shot.frame else reader.read(shot.path, shot.encoding))
 
 
-def read_truth(shot: Shot) -> Array:
+def read_truth(shot: Shot, preview: Preview) -> Array:
     """Unit lights, no larger than a map. Shrinking keeps even a one-pixel label."""
     assert shot.truth
-    truth = unit(shot.truth())
+    truth = unit(shot.truth.read(preview))
     if not channel_max(truth).any():
         raise NightccError("its truth map is all black")
     return unit(resize(truth, fit_within(truth.shape, LONG_SIDE)))

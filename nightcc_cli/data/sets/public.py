@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from nightcc_cli.colour.spaces import REFERENCE, Camera
-from nightcc_cli.data.sets.shot import Shot, read_image
+from nightcc_cli.data.sets.shot import Shot, Truth, one_light, read_image, stat_key
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw.frame import Frame, frame_from_linear
+from nightcc_cli.raw.preview import Preview
 from nightcc_cli.runtime.arrays import Array, resize
 
 # XYZ to camera for daylight, times 10,000, as in LibRaw's table. These sets carry no matrices of their own.
@@ -63,7 +64,7 @@ def find_nus_shots(folder: Path) -> list[Shot]:
             for path in pictures:
                 light, chart = rows[path.stem]
                 frame = partial(_nus_frame, path, _camera(name), black, white, chart)
-                shots.append(Shot(path, partial(np.array, [[light]], np.float32), frame))
+                shots.append(Shot(path, one_light(light), frame))
         except Exception as error:  # SciPy has many kinds for a bad file
             raise NightccError(
                 f"{table} does not hold NUS-8 labels for the {len(pictures)} pictures found ({error!r})"
@@ -84,7 +85,7 @@ def _lsmi_frame(path: Path, name: str) -> Frame:
     return frame_from_linear(pixels / (white if pixels.max() <= white else 65535), _camera(name))
 
 
-def _lsmi_truth(path: Path, balanced_path: Path, name: str) -> Array:
+def _lsmi_truth(path: Path, balanced_path: Path, name: str, _preview: Preview) -> Array:
     """The picture over its white-balanced copy, except where rounding or clipping spoils the ratio."""
     pixels, balanced = _lsmi_pixels(path), read_image(balanced_path)[..., :3]
     white = _LSMI_WHITES.get(name, 16383)
@@ -101,5 +102,6 @@ def find_lsmi_shots(folder: Path) -> list[Shot]:
         path = balanced.with_name(balanced.name.replace("_gt.tiff", ".tiff"))
         name = path.absolute().parent.parent.name.split("_")[0].lower()
         split = path.parent.name if path.parent != folder else None
-        shots.append(Shot(path, partial(_lsmi_truth, path, balanced, name), partial(_lsmi_frame, path, name), split))
+        truth = Truth(partial(_lsmi_truth, path, balanced, name), stat_key(balanced))
+        shots.append(Shot(path, truth, partial(_lsmi_frame, path, name), split))
     return shots

@@ -4,10 +4,10 @@ import numpy as np
 import tifffile
 from PIL.ExifTags import Base
 
-from nightcc_cli.colour.spaces import xy_to_xyz
+from nightcc_cli.colour.spaces import is_usable, xy_to_xyz
 from nightcc_cli.raw.dng.tags import numbers, raw_bytes
 from nightcc_cli.raw.frame import Calibrations
-from nightcc_cli.raw.matrices import MAX_GAIN_RATIO, is_usable
+from nightcc_cli.raw.matrices import MAX_GAIN_RATIO
 from nightcc_cli.runtime.arrays import Array
 
 DAYLIGHT_KELVIN = 6504
