@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The public data: see models/README.md.
+# The public data, as published or packed: see models/README.md.
 DATA ?= ../shared/data
-UNPACK ?= $(DATA)/../tools/unpack.py
 RAW ?= $(DATA)/raws/sony_a7r3_concert.ARW
 WORK ?= build
 SETS := $(WORK)/sets
+TEST_SETS ?= $(SETS)
 RUN := $(BIN)/python
 ON_PATH := PYTHONPATH=$(CURDIR):$(PYTHONPATH) $(PYTHON)
 # glibc would otherwise return and refetch the same memory at every training step.
@@ -51,7 +51,6 @@ bench-gpu:
 	$(ON_PATH) benchmarks/speed.py $(RAW) folder
 
 $(SETS)/ready:
-	$(RUN) $(UNPACK) $(SETS) daytime materials
 	$(RUN) models/prepare.py $(DATA) $(SETS)
 	touch $@
 
@@ -82,5 +81,4 @@ model-gpu:
 	$(MAKE) $(WORK)/nightcc.safetensors RUN="$(ON_PATH)"
 
 ablation: install
-	$(RUN) $(UNPACK) $(SETS) town town-unlabeled places
-	$(RUN) benchmarks/ablation.py $(SETS) $(WORK)
+	$(RUN) benchmarks/ablation.py $(TEST_SETS) $(WORK)

@@ -22,7 +22,7 @@ DARK_EV, ROUGH_EV, RIDGE = 1.5, 0.04, 3000
 @torch.no_grad()
 def _features(model: torch.nn.Module, linear_srgb: Array) -> Array:
     exposed = linear_srgb.clip(0) / np.percentile(linear_srgb[..., 1], 75)
-    encoded = resize((exposed / (1 + exposed)) ** 0.45, np.multiply(GRID, PATCH))
+    encoded = resize((exposed / (1 + exposed)) ** 0.45, tuple(PATCH * cells for cells in GRID))
     tokens = model(torch.from_numpy((encoded - 0.45) / 0.225).permute(2, 0, 1)[None]).last_hidden_state[0, 1:]
     return np.dstack([tokens.reshape(*GRID, -1).numpy(), np.full(GRID, 10)])
 
