@@ -19,8 +19,8 @@ BASE := f8b58d9
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/installed: .python-version pyproject.toml constraints.txt
+	python$(shell cat .python-version) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 

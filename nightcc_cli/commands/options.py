@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -18,7 +18,6 @@ from nightcc_cli.settings import DEVICES, INPUT_ENCODINGS
 if TYPE_CHECKING:
     from nightcc_cli.training.loop import Run
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -76,7 +75,7 @@ def warn_unused(names: Collection[str], when: str) -> None:
             say(f"note: {(option.secondary_opts if is_negated else option.opts)[-1]} has no effect {when}")
 
 
-def run_options(command: Command) -> Command:
+def run_options[Command: Callable[..., Any]](command: Command) -> Command:
     """What `train` and `adapt` have in common."""
     options = [
         click.option("--steps", type=COUNT, help="Length of the run."),

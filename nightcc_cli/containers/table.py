@@ -6,11 +6,8 @@ import math
 import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from nightcc_cli.errors import NightccError
-
-Row = TypeVar("Row")
 
 
 def name_key(name: str) -> str:
@@ -47,7 +44,7 @@ def _rows(text: str, columns: Sequence[str]) -> tuple[list[str], list[tuple[int,
     raise ValueError(f"it has no header line with the columns {', '.join(columns)}")
 
 
-def read_table(path: Path, values: Sequence[str], make: Callable[[int, str, list[str]], Row]) -> list[Row]:
+def read_table[Row](path: Path, values: Sequence[str], make: Callable[[int, str, list[str]], Row]) -> list[Row]:
     """`make(line, file, cells)` for each row, with the cells of the columns `values`. It may raise ValueError."""
     columns = ["file", *values]
     try:

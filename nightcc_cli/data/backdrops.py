@@ -24,7 +24,7 @@ def plain_ground(rng: Rng, size: int) -> Array:
     """One colour, mottled or not."""
     cells = int(2 ** rng.uniform(1.5, 6))
     mottle = np.exp(resize(rng.normal(0, 0.5 * rng.random() ** 2, (cells, cells, 1)), (size, size)))
-    return mottle * (SRGB_TO_BALANCED_REFERENCE @ np.array(colour(rng, rng.choice(["land", "road"])), np.float32))
+    return mottle * (SRGB_TO_BALANCED_REFERENCE @ np.array(colour(rng, str(rng.choice(["land", "road"]))), np.float32))
 
 
 def _reflected(rng: Rng, planes: Array, shore: int) -> tuple[Array, Array]:
@@ -80,5 +80,5 @@ def before_wall(rng: Rng, foreground: Array, texture: Array, bank: Lamps) -> Sam
     grain = (texture[..., 1:2] / (texture[..., 1].mean() + 1e-9) + 0.05) ** (0.8 * rng.random() ** 2)
     wall = grain * (SRGB_TO_BALANCED_REFERENCE @ np.array(colour(rng, _WALLS), "f4"))
     foreground = foreground * np.float32(rng.uniform(0.08, 0.5) / (foreground.mean() + 1e-9))
-    image, light = spectral_relight(foreground + (wall - foreground) * shown, rng, bank, rng.choice([1, 1, 1, 2]))
+    image, light = spectral_relight(foreground + (wall - foreground) * shown, rng, bank, int(rng.choice([1, 1, 1, 2])))
     return Sample(image, light, np.ones((size, size), np.float32))

@@ -82,7 +82,8 @@ class PhotoSampler:
         if rng.random() < 0.2:
             image, light = augment.cast_relight(sample.image, rng, self._lamps, cast_light())
         else:
-            image, light = augment.spectral_relight(sample.image, rng, self._lamps, rng.choice([1, 1, 1, 1, 2, 2, 3]))
+            count = int(rng.choice([1, 1, 1, 1, 2, 2, 3]))
+            image, light = augment.spectral_relight(sample.image, rng, self._lamps, count)
         return self._under(sample, add_read_noise(image, rng) if rng.random() < 0.5 else image, light)
 
     def _foreground(self, rng: Rng) -> Array:

@@ -118,7 +118,7 @@ class Stream(torch.utils.data.Dataset[dict[str, Tensor]]):
         if number not in self._scenes:
             own = np.random.default_rng([self.sampling.seed, self.rank, 1, number])
             world = random_world(own, self.lamps.swatches_srgb, self.scans)
-            aspect = own.choice([1.5, 1.5, 1.5, 1.33, 1.78, 0.7])
+            aspect = float(own.choice([1.5, 1.5, 1.5, 1.33, 1.78, 0.7]))
             self._scenes[number] = render(world, own, self.textures, (self.size, self.size), aspect)
         return self._scenes[number]
 

@@ -115,7 +115,7 @@ class Enlarger:
         """Its sky stays coarse, since developing finds that outline pixel by pixel."""
         paper = [] if light.paper_uncertainty is None else [light.paper_uncertainty]
         fine = self.planes(np.stack([*np.moveaxis(light.camera_rgb, 2, 0), light.uncertainty, *paper]))
-        return LightMap(np.stack(fine[:3] / np.sqrt(np.square(fine[:3]).sum(0)), -1), fine[3], light.sky, *fine[4:])
+        return LightMap(np.stack([*fine[:3] / np.sqrt(np.square(fine[:3]).sum(0))], -1), fine[3], light.sky, *fine[4:])
 
 
 def enlarge(light: LightMap, preview: Preview) -> LightMap:

@@ -1,9 +1,8 @@
 """Bringing models and checkpoints of earlier formats up to date."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any
 
-Weights = TypeVar("Weights")
 # Format 3 names each part as timm and the papers do. These are tried in order.
 _RENAMED_IN_3 = (
     (r"\.first\.", ".conv1."),
@@ -33,7 +32,7 @@ def _renamed(name: str) -> str:
     return name
 
 
-def migrate(tensors: dict[str, Weights], facts: dict[str, Any]) -> dict[str, Weights]:
+def migrate[Weights](tensors: dict[str, Weights], facts: dict[str, Any]) -> dict[str, Weights]:
     """The tensors under today's names. `facts` is changed in place, but keeps its own format version."""
     is_checkpoint = facts["kind"] == "checkpoint"
     settings = facts["run" if is_checkpoint else "architecture"]

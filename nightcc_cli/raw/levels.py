@@ -32,14 +32,14 @@ def black_levels(raw: "rawpy.RawPy", cropped: Array) -> Array:
     sites = np.stack(
         [np.percentile(cropped[y::_STRIDE, x::_STRIDE], (1, 5, 99), method="lower") for y, x in np.ndindex(2, 2)]
     )
-    floor, white = sites[:, 1].min(), raw.white_level
+    floor, white = float(sites[:, 1].min()), raw.white_level
     if raw.sizes.left_margin >= _MIN_MARGIN:
         low, middle, high = np.percentile(raw.raw_image[::7, 2 : raw.sizes.left_margin - 2], (10, 50, 90))
         if high - low < _MAX_MASKED_SPREAD * middle and middle < min(1.1 * floor, _MAX_BLACK * white):
             return np.full(4, middle)
     is_common, has_picture = np.ptp(sites[:, :2]) < _MAX_FLOOR_SPREAD * floor, sites[:, 2].max() > 1.5 * floor
     if _MIN_BLACK * white < floor < _MAX_BLACK * white and is_common and has_picture:
-        return np.full(4, float(floor))
+        return np.full(4, floor)
     return stated
 
 
@@ -70,8 +70,8 @@ def clipping_share(cropped: Array, black: float, white: float, is_hdr: bool = Fa
         return 1.0
     counts = np.bincount(bright)
     level, near, far = int(counts.argmax()), round(span * _PILE_WIDTH), round(span * _SLOPE_WIDTH)
-    piled, below = counts[level - near : level + near + 1].sum(), counts[level - far : level - near]
-    slope, above = below.sum() * (2 * near + 1) / max(len(below), 1), counts[level + near + 1 :].sum()
+    piled, below = int(counts[level - near : level + near + 1].sum()), counts[level - far : level - near]
+    slope, above = int(below.sum()) * (2 * near + 1) / max(len(below), 1), int(counts[level + near + 1 :].sum())
     if level >= white or piled < max(_MIN_PILE, _OVER_SLOPE * slope, _OVER_ABOVE * above):
         return 1.0
     # One flat bright patch piles up too, but neither with a slope leading up to it nor in every colour at once.

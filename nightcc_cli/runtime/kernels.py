@@ -8,9 +8,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"fastmath": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _importing = threading.Lock()
 
@@ -46,7 +45,7 @@ class _Deferred:
         return self._dispatcher()(*args)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile once, cache beside the source or else in the user's cache folder, and run without the GIL."""
 
     def make() -> Any:
@@ -62,7 +61,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, _Deferred(make))
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """For a loop that only kernels call and that makes no arrays. It compiles far sooner, and counts no references."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
     return cast(Function, _Deferred(lambda: load_compiler().njit(**options)(function)))

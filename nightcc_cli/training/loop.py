@@ -4,12 +4,13 @@ import copy
 import json
 import math
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed
@@ -30,7 +31,6 @@ from nightcc_cli.training.mean_teacher import MeanTeacher, section
 from nightcc_cli.training.recipe import Recipe
 
 Metrics = dict[str, float]
-Settings = TypeVar("Settings", Recipe, Architecture)
 _OWN_FILES = ("checkpoint.safetensors", "metrics.jsonl", "curves.png", "previews", ".")
 _CHECKPOINT_SECONDS = 30
 _SET_BY_THE_RELEASE = ("rendered", "skies", "relit", "night_augmented", "sky", "grey_peak")
@@ -65,7 +65,7 @@ class Run:
     def previews(self) -> Path:
         return self.cache or self.folder / "previews"
 
-    def as_begun(self, preset: Settings, *also: str) -> Settings:
+    def as_begun[Settings: (Recipe, Architecture)](self, preset: Settings, *also: str) -> Settings:
         """A run that is resumed keeps those of its settings that no option gives and an upgrade may have changed."""
         if not (self.resume and self.checkpoint.exists()):
             return preset
@@ -170,8 +170,11 @@ def fit(
         cuda = device.type == "cuda"
         workers = min(machine.cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")) - 1, 16) if cuda else 0
         stream.lanes = max(workers, 1)
+        # Forked workers share the photos, where each would otherwise be sent a copy of them all.
+        start = "fork" if workers and sys.platform == "linux" else None
+        steps = range(progress.step, recipe.steps)
         batches = torch.utils.data.DataLoader(
-            stream, None, sampler=range(progress.step, recipe.steps), num_workers=workers, pin_memory=cuda
+            stream, None, sampler=steps, num_workers=workers, pin_memory=cuda, multiprocessing_context=start
         )
         saved = plotted = time.monotonic()
         for batch in batches:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -19,12 +18,11 @@ from nightcc_cli.network.unet import UNet
 from nightcc_cli.runtime.arrays import channel_max, resize
 from nightcc_cli.training.losses import labelled_mean
 
-Item = TypeVar("Item")
 _SEED = 2**40  # beyond any seed that a run can be given
 _MAX_REAL, _PIXELS_A_PASS = 1000, 1 << 17
 
 
-def hold_back(items: Sequence[Item], one_in: int) -> tuple[list[Item], list[Item]]:
+def hold_back[Item](items: Sequence[Item], one_in: int) -> tuple[list[Item], list[Item]]:
     """Those to learn from and those held back. Neighbours often repeat a scene, so they go in runs."""
     if len(items) < 2:
         return list(items), list(items)

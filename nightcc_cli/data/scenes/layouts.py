@@ -125,7 +125,7 @@ def street(rng: Rng) -> World:
     height, focus, z, mixed = rng.uniform(3.5, 9), rng.uniform(0, 1.8), rng.uniform(-8, 8), rng.uniform(0.05, 0.8)
     spacing = rng.uniform(6, 22)
     for _ in range(rng.integers(1, 9)):
-        circuit = Circuit(rng.choice([2, 2, 2, 3, 3, 4])) if rng.random() < mixed else Circuit.MAIN
+        circuit = Circuit(int(rng.choice([2, 2, 2, 3, 3, 4]))) if rng.random() < mixed else Circuit.MAIN
         _lamp_post(rng, world, (_side(rng) * kerb * rng.uniform(0.7, 1.05), height, z), circuit, focus)
         z += spacing * rng.uniform(0.5, 1.3)
     for _ in range(rng.integers(0, 6)):
@@ -227,7 +227,7 @@ def stage(rng: Rng) -> World:
         at = (rng.normal(0, 4), rng.uniform(2.5, 6), rng.uniform(0, 8) if number else 0)
         aim = _towards(at, (rng.normal(0, 1.5), 1, rng.uniform(4, 8)))
         world.lights.append(
-            Light(at, Circuit(rng.choice([1, 2, 4, 5])), _spread(rng, 15, 60), aim, _spread(rng, 2, 25), 0.1)
+            Light(at, Circuit(int(rng.choice([1, 2, 4, 5]))), _spread(rng, 15, 60), aim, _spread(rng, 2, 25), 0.1)
         )
     return world
 

@@ -1,12 +1,11 @@
 """Finding the shots of any supported folder, and decoding them on all cores."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
-import joblib
 import numpy as np
 
 from nightcc_cli.colour.chroma import unit
@@ -19,8 +18,6 @@ from nightcc_cli.raw.reader import RawReader
 from nightcc_cli.raw.repair import repair_and_preview
 from nightcc_cli.runtime import machine
 from nightcc_cli.runtime.arrays import Array, channel_max, fit_within, resize
-
-Result = TypeVar("Result")
 
 
 def find_shots(folder: Path, labelled: bool, encoding: str = "auto") -> list[Shot]:
@@ -56,7 +53,9 @@ def read_sky_mask(path: Path) -> Array:
     return mask / np.iinfo(mask.dtype).max
 
 
-def map_shots(work: Callable[[Shot, RawReader], Result], shots: Sequence[Shot]) -> Iterator[Result | NightccError]:
+def map_shots[Result](
+    work: Callable[[Shot, RawReader], Result], shots: Sequence[Shot]
+) -> Iterator[Result | NightccError]:
     """In order. A shot that cannot be read gives its error, which names it."""
 
     def attempt(shot: Shot) -> Result | NightccError:
@@ -65,6 +64,5 @@ def map_shots(work: Callable[[Shot, RawReader], Result], shots: Sequence[Shot]) 
         except (NightccError, OSError) as error:
             return NightccError(f"{shot.path}: {error}")
 
-    with closing(RawReader()) as reader:
-        parallel = joblib.Parallel(machine.default_jobs(), backend="threading", return_as="generator")
-        yield from parallel(map(joblib.delayed(attempt), shots))
+    with ThreadPoolExecutor(machine.default_jobs()) as pool, closing(RawReader()) as reader:
+        yield from pool.map(attempt, shots)
