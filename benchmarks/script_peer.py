@@ -21,7 +21,7 @@ def by_rawpy(file: str):
 def by_flashraw(file: str):
     import flashraw
 
-    return flashraw.imread(file, f"rgb{bits}", threads=max(1, cores // len(files)))
+    return flashraw.imread(file, "rgb16" if bits == 16 else "rgba8", threads=max(1, cores // len(files)))
 
 
 def convert(file: str) -> None:
@@ -35,7 +35,7 @@ def convert(file: str) -> None:
         import cv2
 
         suffix, options = ("png", []) if kind == "png" else ("jpg", [cv2.IMWRITE_JPEG_QUALITY, 92])
-        cv2.imwrite(f"{stem}.{suffix}", rgb[..., ::-1], options)
+        cv2.imwrite(f"{stem}.{suffix}", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)
 
 
 with ThreadPoolExecutor(cores) as pool:

@@ -53,8 +53,8 @@ class Corrector:
     def __reduce__(self) -> tuple[Any, ...]:
         return Corrector, (self.estimator,)
 
-    def read(self, path: Path) -> Frame:
-        return self.reader.read(path, self.estimator.estimation.input_encoding)
+    def read(self, path: Path, max_bytes: int | None = None) -> Frame:
+        return self.reader.read(path, self.estimator.estimation.input_encoding, max_bytes)
 
     def _frame_of(self, path: str | os.PathLike[str]) -> Frame:
         try:

@@ -1,17 +1,14 @@
 """Whatever one file does, its neighbours go on. Only a full disk stops them."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 from nightcc_cli.batch.job import Job, Outcome, RunSettings
 from nightcc_cli.errors import NightccError
+from nightcc_cli.raw.limits import NeedsMemory
 from nightcc_cli.runtime.files import NO_ROOM
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-
-def attempt(
+def attempt[**Arguments, Result](
     job: Job,
     settings: RunSettings,
     work: Callable[Arguments, Result],
@@ -21,6 +18,8 @@ def attempt(
     """What `work` returns, or the job's failure."""
     try:
         return work(*args, **kwargs)
+    except NeedsMemory as error:
+        return Outcome(job, "failed", message=str(error), memory_needed=error.args[0])
     except NightccError as error:
         message = str(error)
     except OSError as error:

@@ -29,6 +29,7 @@ class RunSettings:
     report: bool = False
     model_digest: str = ""
     scratch: Path = Path()
+    memory_a_job: int | None = None  # bytes
 
     @property
     def has_two_stages(self) -> bool:
@@ -95,3 +96,4 @@ class Outcome:
     outputs: dict[str, Path] = field(default_factory=dict)
     summary: Summary | None = None
     message: str | None = None
+    memory_needed: int = 0  # bytes, if it failed for want of them

@@ -9,7 +9,7 @@ from typing import Any
 
 from nightcc_cli.batch.estimate_stage import Metered, estimate, share
 from nightcc_cli.batch.job import Job, Outcome, RunSettings
-from nightcc_cli.batch.pools import Pool, Stage
+from nightcc_cli.batch.pool import Pool, Stage
 from nightcc_cli.batch.report import Rerun, write_report
 from nightcc_cli.batch.sequence import form_sequences, form_set
 from nightcc_cli.batch.survey_stage import foresee, survey

@@ -31,23 +31,23 @@ class Worker:
         self._unsynced, self._unopened = BoundedSemaphore(_SYNCS_A_JOB * jobs), Lock()
 
     def place(self, job: Job, settings: RunSettings, identity: Identity | None = None) -> Placement:
-        return self._library.place(job, identity or identify_job(job), settings, lambda: self.read(job).metadata)
+        return self._library.place(
+            job, identity or identify_job(job), settings, lambda: self.read(job, settings).metadata
+        )
 
-    def read(self, job: Job) -> Frame:
-        return self.corrector.read(job.source)
+    def read(self, job: Job, settings: RunSettings) -> Frame:
+        return self.corrector.read(job.source, settings.memory_a_job)
 
     def estimated(self, jobs: Sequence[Job], settings: RunSettings) -> Iterator[tuple[Job, Correction | Outcome]]:
         """Each job, decoded and with its light. Only a GPU gains from holding frames back for a batch."""
         held: list[tuple[Job, Frame]] = []
         is_batched = bool(jobs) and self.corrector.estimator.device != "cpu"
         if jobs and self._unopened.acquire(blocking=False):
-            for start in (
-                self.corrector.estimator.load,
-                load_compiler,
-            ):  # these are slow, so decoding goes on meanwhile
-                self._syncers.submit(start)
+            # These are slow, so decoding goes on meanwhile.
+            self._syncers.submit(self.corrector.estimator.load)
+            self._syncers.submit(load_compiler)
         for job in jobs:
-            frame = attempt(job, settings, self.read, job)
+            frame = attempt(job, settings, self.read, job, settings)
             if isinstance(frame, Outcome):
                 yield job, frame
                 continue

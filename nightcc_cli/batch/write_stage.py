@@ -25,7 +25,7 @@ _MAX_RACES = 3
 def _steadied(job: Job, settings: RunSettings, worker: Worker) -> Correction:
     """A frame of a time-lapse or a set, whose light the estimate stage has found."""
     assert job.window
-    frame = worker.read(job)
+    frame = worker.read(job, settings)
     look = with_exposure(settings.look, frame, job.window.exposure_ev)
     preview, light = repair_and_preview(frame, look.repair), steadied_light(job, frame, settings)
     return Correction(frame, preview, light, look, job.window.samples, job.window.balance)

@@ -185,7 +185,8 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
         reader = stack.enter_context(closing(RawReader(0 if scheduler or is_dry else 1, threads)))
 
         from nightcc_cli.api import Corrector
-        from nightcc_cli.batch import controls, pools, run
+        from nightcc_cli.batch import controls, run
+        from nightcc_cli.batch.local_pool import local_pool
         from nightcc_cli.batch.plan import plan
         from nightcc_cli.batch.report import Rerun, report_path
         from nightcc_cli.estimate.estimator import Estimator
@@ -199,12 +200,14 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
         if options["mask"]:
             controls.give_masks(raws, options["mask"])
         if scheduler and not is_dry:
-            pool = pools.cluster_pool(scheduler, options["batch_size"])
+            from nightcc_cli.batch.cluster_pool import cluster_pool
+
+            pool = cluster_pool(scheduler, options["batch_size"])
         else:
-            width = min(options["jobs"] or machine.default_jobs(), len(jobs))
-            reader.threads = min(max(machine.cores() // width, 1), _MAX_THREADS_A_PHOTO)
+            width = 1 if alone else min(options["jobs"] or machine.default_jobs(), len(jobs))
+            reader.threads = threads if alone else min(max(machine.cores() // width, 1), _MAX_THREADS_A_PHOTO)
             corrector = Corrector(Estimator(settings.estimation, len(raws)), reader)
-            pool = pools.local_pool(corrector, width, options["batch_size"])
+            pool = local_pool(corrector, width, options["batch_size"], 0 if is_dry else len(raws))
         progress = (lambda *_: None) if options["quiet"] else stack.enter_context(progress_bar("correcting", None))
         parts = jobs, settings, pool, progress
         outcomes = stack.enter_context(

@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from nightcc_cli.colour.spaces import Camera
 from nightcc_cli.errors import NightccError
-from nightcc_cli.raw.frame import Frame, check_size, frame_from_linear
+from nightcc_cli.raw.frame import Frame, frame_from_linear
 from nightcc_cli.raw.levels import clipping_share
+from nightcc_cli.raw.limits import check_size
 
 _MAX_TYPICAL_LEVEL = 2
 

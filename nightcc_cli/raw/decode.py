@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import numpy as np
 import rawpy
 from PIL.ExifTags import Base
 
@@ -14,9 +15,10 @@ from nightcc_cli.raw.dng.opcodes import pass_over
 from nightcc_cli.raw.dng.tags import Dng, numbers, open_dng
 from nightcc_cli.raw.dng.values import stored_samples
 from nightcc_cli.raw.find import IMAGE_SUFFIXES
-from nightcc_cli.raw.frame import MAX_PIXELS, Frame, check_size
+from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.identity import check_file
 from nightcc_cli.raw.images import image_frame
+from nightcc_cli.raw.limits import MAX_PIXELS, check_size, memory_limit
 from nightcc_cli.raw.makers import is_phase_one
 from nightcc_cli.raw.metadata import read_metadata
 from nightcc_cli.raw.native import CONVERT, native_frame
@@ -31,7 +33,7 @@ _UNREADABLE = {
 
 def _unpack(raw: rawpy.RawPy, data: bytes) -> None:
     raw.open_buffer(io.BytesIO(data))
-    check_size(raw.sizes.raw_height, raw.sizes.raw_width)
+    check_size(raw.sizes.raw_height, raw.sizes.raw_width, np.uint16().itemsize)
     raw.unpack()
 
 
@@ -68,7 +70,8 @@ def _decode(data: bytes) -> Frame:
     return frame
 
 
-def decode(path: Path, encoding: str = "auto") -> Frame:
+def decode(path: Path, encoding: str = "auto", max_bytes: int | None = None) -> Frame:
+    memory_limit.set(max_bytes)
     suffix, data = path.suffix.lower(), b""
     if suffix in (".gpr", ".x3f"):
         raise NightccError(_UNREADABLE[suffix])

@@ -11,10 +11,8 @@ from PIL.ExifTags import Base
 
 from nightcc_cli.colour.spaces import Camera
 from nightcc_cli.containers.xmp import Properties
-from nightcc_cli.errors import NightccError
 from nightcc_cli.runtime.arrays import Array
 
-MAX_PIXELS = 250_000_000
 Calibrations = list[tuple[int, Array]]  # EXIF's code for a light source, and the matrix from XYZ under it
 
 
@@ -122,11 +120,6 @@ class Frame:
         if self.sensor == "image":
             return "the image's own linear RGB"
         return "linear sRGB" if self.sensor in ("four-colour", "monochrome") else "camera RGB"
-
-
-def check_size(height: int, width: int) -> None:
-    if height * width > MAX_PIXELS:
-        raise NightccError(f"it claims {width} x {height} pixels, over the limit of {MAX_PIXELS // 10**6} MP")
 
 
 def frame_from_linear(camera_rgb: Array, camera: Camera, **fields: Any) -> Frame:

@@ -64,7 +64,9 @@ def to_stored(crop: tuple[slice, slice], flip: int) -> Array:
 
 
 def upright(image: Array, flip: int) -> Array:
-    """A contiguous copy, turned by LibRaw's code: 1 mirrors columns, 2 mirrors rows, then 4 transposes."""
+    """Contiguous, and turned by LibRaw's code: 1 mirrors columns, 2 mirrors rows, then 4 transposes."""
+    if not flip:
+        return np.require(image, requirements=("C", "W"))
     view = image[:: -1 if flip & 2 else 1, :: -1 if flip & 1 else 1]
     turned = np.empty(view.swapaxes(0, 1).shape if flip & 4 else view.shape, view.dtype)
     source, target = np.atleast_3d(view, turned.swapaxes(0, 1) if flip & 4 else turned)

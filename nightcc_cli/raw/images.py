@@ -16,9 +16,10 @@ from PIL.PngImagePlugin import PngImageFile
 from nightcc_cli.containers.layout import PNG_SIGNATURE
 from nightcc_cli.errors import NightccError
 from nightcc_cli.raw import geometry
-from nightcc_cli.raw.frame import Frame, check_size
+from nightcc_cli.raw.frame import Frame
 from nightcc_cli.raw.integrity import TRUNCATED, ends_early
 from nightcc_cli.raw.levels import clipping_share
+from nightcc_cli.raw.limits import check_size
 from nightcc_cli.raw.metadata import read_metadata
 from nightcc_cli.raw.profiles import linearised
 from nightcc_cli.runtime.arrays import Array
@@ -26,6 +27,7 @@ from nightcc_cli.runtime.arrays import Array
 _EXR_MAGIC, _JPEG_MAGIC = b"v/1\x01", b"\xff\xd8"
 _EXR_WINDOW = re.compile(rb"dataWindow\0box2i\0\x10\0\0\0(.{16})", re.DOTALL)
 _NOT_RGB = "its colours are not RGB or grey; save it as RGB"
+_SHORT_RGB_BYTES, _FLOAT_RGB_BYTES = 6, 12
 _MAX_TYPICAL_FLOAT = 16  # times white
 
 
@@ -52,7 +54,7 @@ class Stored:
 
 def _tiff(data: bytes) -> Stored:
     page = tifffile.TiffFile(io.BytesIO(data)).pages.first
-    check_size(page.imagelength, page.imagewidth)
+    check_size(page.imagelength, page.imagewidth, _FLOAT_RGB_BYTES if page.bitspersample > 8 else _SHORT_RGB_BYTES)
     check_size(page.tilelength, page.tilewidth)
     if ends_early(page, len(data)):
         raise NightccError(TRUNCATED)
@@ -72,7 +74,7 @@ def _tiff(data: bytes) -> Stored:
 def _png_or_jpeg(data: bytes) -> Stored:
     opener = PngImageFile if data.startswith(PNG_SIGNATURE) else JpegImageFile  # with our limit on size, not Pillow's
     with opener(io.BytesIO(data)) as image:
-        check_size(image.height, image.width)
+        check_size(image.height, image.width, _FLOAT_RGB_BYTES if image.format == "PNG" else _SHORT_RGB_BYTES)
         if image.mode == "CMYK":
             raise NightccError(_NOT_RGB)
         # Pillow would cut a 16-bit PNG to 8 bits.
@@ -87,7 +89,7 @@ def _exr(data: bytes) -> Stored:
 
     for window in _EXR_WINDOW.findall(data):
         left, top, right, bottom = struct.unpack("<4i", window)
-        check_size(bottom - top + 1, right - left + 1)
+        check_size(bottom - top + 1, right - left + 1, _FLOAT_RGB_BYTES)
     with OpenEXR.File(io.BytesIO(data)) as file:
         channels = file.channels()
         if not (

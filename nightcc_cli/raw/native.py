@@ -118,10 +118,8 @@ def native_frame(raw: rawpy.RawPy, data: bytes, metadata: Metadata, is_dng: bool
             raise NightccError(f"its four-colour sensor has no colour matrix; {CONVERT}")
         _four_to_srgb(frame, matrix)
 
-    frame.data, frame.pixel_aspect = (
-        geometry.upright(frame.data, sizes.flip),
-        geometry.upright_aspect(aspect, sizes.flip),
-    )
+    frame.data = np.require(geometry.upright(frame.data, sizes.flip), requirements="O")  # LibRaw's dies with `raw`
+    frame.pixel_aspect = geometry.upright_aspect(aspect, sizes.flip)
     frame.baseline_ev = makers.exposure_bias_ev(data)
     if colour_count == 3:
         frame.camera = Camera(matrices.guessed_matrix(matrices.stated_whites(raw), frame) if matrix is None else matrix)

@@ -33,23 +33,34 @@ class RawReader:
         self._all.append(Child("decoder", "nightcc_cli.raw.decode", self.threads, {"TZ": "UTC0"}))
         return self._all[-1]
 
-    def read(self, path: Path, encoding: str = "auto") -> "Frame":
+    def read(self, path: Path, encoding: str = "auto", max_bytes: int | None = None) -> "Frame":
+        """Raises NeedsMemory if the photo would take more than `max_bytes`."""
         size = path.stat().st_size if os.path.isfile(path) else 0
         with self._lock:
             if self._closed:
                 raise NightccError("the decoder has been closed")
+            self._idle.sort(key=lambda child: child.has_free_arena)
             child = self._idle.pop() if self._idle else self._start()
         try:
             seconds = TIMEOUT_SECONDS + _SECONDS_A_MEGABYTE * size / 1e6
-            return child.call("nightcc_cli.raw.decode:decode", path.absolute(), encoding, seconds=seconds)
+            return child.call("nightcc_cli.raw.decode:decode", path.absolute(), encoding, max_bytes, seconds=seconds)
         except ChildLost as error:
             raise NightccError(f"{error}; the file is probably damaged, so copy it from the card again") from error
         finally:
-            self._idle.append(child)
+            with self._lock:
+                self._idle.append(child)
+
+    def rest(self) -> None:
+        """Give back the memory that the decoders keep for the next photo."""
+        for child in self._all:
+            child.rest()
+
+    def refuse_more(self) -> None:
+        self._closed = True
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self.refuse_more()
         for child in self._all:
             child.close()
 

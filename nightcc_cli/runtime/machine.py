@@ -3,11 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-import joblib
 import psutil
 
-_MEMORY_A_JOB = 800 << 20  # enough for a 61 MP file
-_MEMORY_FOR_MODEL = 400 << 20
+_MEMORY_A_JOB = 800 << 20  # a larger photo waits until fewer run at a time
+_MEMORY_FOR_MODEL = 200 << 20
 _CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
@@ -20,8 +19,14 @@ def available_memory() -> int:
 
 
 def cores() -> int:
+    import joblib  # slow to import, and one photo needs none of it
+
     return joblib.cpu_count()
 
 
+def memory_for_photos() -> int:
+    return available_memory() - _MEMORY_FOR_MODEL
+
+
 def default_jobs() -> int:
-    return max(1, min(cores(), (available_memory() - _MEMORY_FOR_MODEL) // _MEMORY_A_JOB))
+    return max(1, min(cores(), memory_for_photos() // _MEMORY_A_JOB))

@@ -54,11 +54,11 @@ def test_kill_at_a_random_moment(shoot, tmp_path, seed):
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_a_signal_leaves_no_drafts_or_scratch(shoot, tmp_path, name):
+@pytest.mark.parametrize(("name", "jobs"), [("SIGINT", 2), ("SIGTERM", 3), ("SIGHUP", 2)])
+def test_a_signal_leaves_no_drafts_or_scratch(shoot, tmp_path, name, jobs):
     (raws, clean), out, number = shoot, tmp_path / "out", getattr(signal, name)
     options = {"start_new_session": True, "env": os.environ | {"TMPDIR": str(tmp_path)}}
-    process = spawn("correct", raws, "-o", out, *QUICK, "--batch-size", 1, "--report", **options)
+    process = spawn("correct", raws, "-o", out, *QUICK, "--batch-size", 1, "--jobs", jobs, "--report", **options)
     process.stderr.readline()
     assert list(tmp_path.glob(".nightcc-*"))
     os.killpg(process.pid, number)

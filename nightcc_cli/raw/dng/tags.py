@@ -9,8 +9,8 @@ from PIL.ExifTags import Base
 
 from nightcc_cli.containers.tiff import CFA, LINEAR_RAW
 from nightcc_cli.errors import NightccError
-from nightcc_cli.raw.frame import check_size
 from nightcc_cli.raw.integrity import TRUNCATED, ends_early, open_tiff, tiff_pages
+from nightcc_cli.raw.limits import check_size
 from nightcc_cli.runtime.arrays import Array
 
 
@@ -66,7 +66,8 @@ def open_dng(data: bytes) -> Dng | None:
     if _MAIN_IMAGE not in raws:
         raise NightccError("this DNG holds no raw image, or is cut short; copy or convert it again")
     image = raws.get(_ENHANCED_IMAGE, raws[_MAIN_IMAGE])
-    check_size(image.imagelength, image.imagewidth)
+    is_short = image.bitspersample <= 16 and image.sampleformat == tifffile.SAMPLEFORMAT.UINT
+    check_size(image.imagelength, image.imagewidth, min(image.samplesperpixel, _MAX_PLANES) * (2 if is_short else 4))
     check_size(image.tilelength, image.tilewidth)
     if image.samplesperpixel > _MAX_PLANES or image.imagedepth != 1:
         raise ValueError(f"{image.samplesperpixel * image.imagedepth} samples a pixel")
