@@ -21,6 +21,7 @@ from nightcc_cli.runtime.arrays import Array, resize
 # lamp, and that of one photo.
 _PARTS = np.array([(0.3, 9, 1e6), (0.2, 0.2, 1e6), (0.5, 0.15, 0.1)], np.float32)
 _PICK_VARIANCE = 0.15
+_MAX_DEPARTURE = 0.05  # in log-chroma
 _GRID, _MAX_SAMPLES = (32, 32), 1000
 
 
@@ -70,6 +71,9 @@ def _samples(photos: Sequence[Photo], greys: dict[Path, list[Grey]]) -> tuple[Ar
 def with_greys(photos: Sequence[Photo], greys: dict[Path, list[Grey]]) -> tuple[list[Photo], Array]:
     """Model-labelled photos with their lights corrected, and the mean correction in log-chroma."""
     chroma, numbers, errors = _samples(photos, greys)
+    # An error that few picks share is that photo's own, or a pick that was not grey.
+    typical = np.median(errors, 0)
+    errors = typical + (errors - typical).clip(-_MAX_DEPARTURE, _MAX_DEPARTURE)
     between = covariance(chroma, numbers, chroma, numbers, _PARTS)
     weights = np.linalg.solve(between + _PICK_VARIANCE * np.eye(len(chroma)), errors)
     corrected, means = [], []
