@@ -72,6 +72,7 @@ class Job:
     is_contested: bool = False  # another job of this run wants the same name
     problem: str | None = None
     passed_over: str | None = None  # why a file that was given by name is not corrected
+    may_be_output: bool = False  # nobody has looked yet
     window: Window | None = None
     picks: "tuple[Pick, ...]" = ()
     mask: Path | None = None

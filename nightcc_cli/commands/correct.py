@@ -192,7 +192,8 @@ def correct(inputs: tuple[str, ...], **options: Any) -> None:
         from nightcc_cli.estimate.estimator import Estimator
         from nightcc_cli.runtime import machine
 
-        jobs, picks = plan(paths, settings, options["images"]), str(options["picks"] or "picks.csv")
+        jobs = plan(paths, settings, options["images"], is_exact=bool(options["picks"] or options["mask"]))
+        picks = str(options["picks"] or "picks.csv")
         rerun = Rerun(_command_with_picks(paths, picks) if settings.report else "", picks)
         raws = [job for job in jobs if not job.passed_over]
         if options["picks"]:

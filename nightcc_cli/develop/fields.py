@@ -1,5 +1,6 @@
 """Smooth values on a coarse grid: filling their gaps, and reading them at every pixel of a row."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -68,17 +69,19 @@ def read_row(values: Field, y: int) -> None:
             target[x] = a[x] + (b[x] - a[x]) * share
 
 
+@lru_cache(64)
+def _gaussian_matrix(count: int, sigma: float) -> Array:
+    cells = np.arange(count, dtype=np.float32)
+    distance = np.square((cells[:, None] - cells) / np.float32(sigma))
+    gaussian = np.exp(-0.5 * distance.clip(max=25)) * (distance < 25)
+    return gaussian / gaussian.sum(1, keepdims=True)
+
+
 def blurred(planes: Array, sigma: float) -> Array:
     """h x w x C under a Gaussian of `sigma` cells. On grids this small, two matrix products are the quickest way."""
-
-    def weights(count: int) -> Array:
-        cells = np.arange(count, dtype=np.float32)
-        distance = np.square((cells[:, None] - cells) / np.float32(sigma))
-        gaussian = np.exp(-0.5 * distance.clip(max=25)) * (distance < 25)
-        return gaussian / gaussian.sum(1, keepdims=True)
-
     stack = np.ascontiguousarray(np.moveaxis(planes, 2, 0), np.float32)
-    return np.moveaxis(weights(planes.shape[0]) @ stack @ weights(planes.shape[1]), 0, 2)
+    down, along = (_gaussian_matrix(count, sigma) for count in planes.shape[:2])
+    return np.moveaxis(down @ stack @ along, 0, 2)
 
 
 def nearby_mean(

@@ -33,6 +33,11 @@ def _lean_to_dominant(light: LightMap) -> Array:
     return light.camera_rgb + (light.dominant_rgb - light.camera_rgb) * (unsure / (1 + unsure))[..., None]
 
 
+def _power(rgb: Array, exponents: Array) -> Array:
+    """Several times as fast as NumPy's own, which few processors can vectorise."""
+    return np.exp(np.log(rgb) * exponents[..., None])
+
+
 def _gains(light_rgb: Array, frame: Frame, look: Look) -> Array:
     """They undo the light, bounded, blended with the camera's balance by strength, and shifted by warmth."""
     daylight_rgb = frame.camera.daylight_rgb
@@ -42,7 +47,7 @@ def _gains(light_rgb: Array, frame: Frame, look: Look) -> Array:
     ratio = strongest / -channel_max(-balanced)
     if ratio.max() > _MAX_RATIO_COLD:  # paled as a whole, so that what is left of the cast keeps its hue
         max_ratio = _MAX_RATIO_COLD + (_MAX_RATIO_WARM - _MAX_RATIO_COLD) * balanced[..., 0] / strongest
-        light_rgb = balanced ** (np.log(max_ratio) / np.log(np.maximum(ratio, max_ratio)))[..., None] * daylight_rgb
+        light_rgb = _power(balanced, np.log(max_ratio) / np.log(np.maximum(ratio, max_ratio))) * daylight_rgb
     if look.strength < 1:
         light_rgb = light_rgb**look.strength * as_shot_rgb ** (1 - look.strength)
     if look.warmth:
@@ -54,7 +59,7 @@ def _gains(light_rgb: Array, frame: Frame, look: Look) -> Array:
 
 
 def _towards(light_rgb: Array, daylight_rgb: Array, share: Array) -> Array:
-    return light_rgb * (daylight_rgb / light_rgb) ** share[..., None] if share.any() else light_rgb
+    return light_rgb * _power(daylight_rgb / light_rgb, share) if share.any() else light_rgb
 
 
 def gains_for(light: LightMap, frame: Frame, look: Look, mask: Array | None = None) -> Gains:

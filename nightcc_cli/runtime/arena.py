@@ -2,9 +2,12 @@
 
 import mmap
 import os
+import tempfile
 import weakref
+from contextlib import suppress
 
-IS_AVAILABLE = hasattr(os, "memfd_create")
+_MEMORY_FOLDER = "/dev/shm"
+IS_AVAILABLE = hasattr(mmap, "MAP_POPULATE") and os.access(_MEMORY_FOLDER, os.W_OK)
 _arenas = weakref.WeakSet["Arena"]()
 
 
@@ -12,9 +15,10 @@ class Arena:
     """It holds one array at a time, and is free again once nothing refers to that."""
 
     def __init__(self) -> None:
-        self.descriptor, self._is_retired = os.memfd_create("nightcc"), False
+        file = tempfile.TemporaryFile(dir=_MEMORY_FOLDER)  # noqa: SIM115
+        self.descriptor, self._is_retired = file.fileno(), False
         self._lent = weakref.WeakSet[mmap.mmap]()
-        weakref.finalize(self, os.close, self.descriptor)
+        weakref.finalize(self, file.close)
         _arenas.add(self)
 
     @property
@@ -28,12 +32,13 @@ class Arena:
 
 
 def fill(descriptor: int, data: memoryview) -> bool:
-    """The child's side. Returns whether it worked, which a limit on file sizes can prevent."""
-    try:
+    """The child's side. Returns whether it worked: a container may allow little of this memory."""
+    with suppress(OSError):
         os.ftruncate(descriptor, len(data))
-        return os.pwrite(descriptor, data, 0) == len(data)
-    except OSError:
-        return False
+        if os.pwrite(descriptor, data, 0) == len(data):
+            return True
+    os.ftruncate(descriptor, 0)
+    return False
 
 
 def _retire_what_is_lent() -> None:

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from conftest import QUICK, contents, nightcc, posix
 
-from nightcc_cli.batch import local_pool
+from nightcc_cli.batch import local_pool, plan
 from nightcc_cli.runtime import machine
 
 LARGE_SHAPE, LARGE_BYTES = (1000, 1500), 21_000_000
@@ -37,6 +37,14 @@ def test_a_large_photo_waits_until_it_has_the_memory(raws, tmp_path, monkeypatch
     assert [each["status"] for each in small] == ["done"] * 3
     assert (large["source"].endswith("large.dng"), large["status"]) == (True, status)
     assert ("of memory" in result.stderr) == (status == "failed")
+
+
+def test_outputs_that_planning_left_unopened_are_still_passed_over(raws, tmp_path, monkeypatch):
+    nightcc("correct", raws / "a.dng", "-o", raws / "z", *QUICK, "--format", "dng")
+    nightcc("correct", raws, raws / "z", "-o", tmp_path / "exact", *QUICK)
+    monkeypatch.setattr(plan, "_CHECKED_AT_ONCE", 1)
+    assert "3 done" in nightcc("correct", raws / "trip/..", "-o", tmp_path / "deferred", *QUICK).stderr
+    assert contents(tmp_path / "deferred") == contents(tmp_path / "exact")
 
 
 @posix
