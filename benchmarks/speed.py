@@ -1,23 +1,34 @@
 """nightcc beside other raw converters, in one run on the same cores: speed.py RAW [CASE...]
 
-Cases: folder, stages, formats, sizes, single, sensors, small, rerun, memory, workflows. The default is the first two.
+Cases: folder, single, formats, shrunk, sizes, sensors, small, features, rerun, planning, first, memory, workflows and
+stages. The default is the first two.
 """
 
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
+from unittest import mock
 
 import numpy as np
 import rawpy
 from harness import NIGHTCC, ROOT, Timing, copies, generated, timed
+from PIL import Image
 
+ONLY = os.environ.get("PEERS", "")  # a pattern for their names
 CORES = os.cpu_count() or 1
 FORMATS = {"tiff": [], "compressed": ["--compress"], **{name: ["--format", name] for name in ("png", "jpeg", "dng")}}
+SCRIPT = [sys.executable, ROOT / "benchmarks/script_peer.py"]
+API = """import sys, nightcc_cli
+for number, result in enumerate(nightcc_cli.load_model().correct_files(sys.argv[2:])):
+    nightcc_cli.save(result, f"{sys.argv[1]}/{number}.tif", maps=True)"""
 SLOW_PEER_FILES = 8  # enough for their start-up not to count
 
 
@@ -25,7 +36,7 @@ def ours(files: list[Path], out: Path, *options: object) -> Timing:
     return timed([[*NIGHTCC, "correct", files[0].parent if files[1:] else files[0], "-o", out, *options]], out)
 
 
-def peers(files: list[Path], out: Path, kind: str = "tiff", only: str | None = None):
+def peers(files: list[Path], out: Path, kind: str = "tiff", only: str = ONLY):
     """Each installed peer that writes `kind`, with one file a core: its name, timing and number of files."""
     few, many = files[:SLOW_PEER_FILES], len(files) > 1
     shares, few_shares = ([chosen[n::CORES] for n in range(min(CORES, len(chosen)))] for chosen in (files, few))
@@ -36,8 +47,7 @@ def peers(files: list[Path], out: Path, kind: str = "tiff", only: str | None = N
     table = {}
     if kind in therapee:
         for library in ("rawpy", "flashraw"):
-            script = [sys.executable, ROOT / "benchmarks/script_peer.py", library, kind, out, *files]
-            table[f"{library} script"] = [script], files
+            table[f"{library} script"] = [[*SCRIPT, library, kind, out, *files]], files
         table["rawtherapee-cli"] = [["rawtherapee-cli", "-o", out, *therapee[kind], "-c", *s] for s in few_shares], few
     if kind == "tiff":
         table["dcraw_emu"] = [["sh", "-c", emu, out, *share] for share in shares], files
@@ -47,11 +57,11 @@ def peers(files: list[Path], out: Path, kind: str = "tiff", only: str | None = N
             few,
         )
     for name, (commands, done) in table.items():
-        if only in (None, name) and (name.endswith("script") or shutil.which(name)):
+        if re.search(only, name) and (name.endswith("script") or shutil.which(name)):
             yield name, timed(commands, out, one_thread=many), len(done)
 
 
-def compare(title: str, files: list[Path], work: Path, kind: str = "tiff", only: str | None = None) -> None:
+def compare(title: str, files: list[Path], work: Path, kind: str = "tiff", only: str = ONLY) -> None:
     own = ours(files, work / "out", *FORMATS[kind])
     print(f"\n{title}\n{'':18}s a photo  ours is  peak MB  MB a file")
     for name, timing, count in (("nightcc", own, len(files)), *peers(files, work / "out", kind, only)):
@@ -89,7 +99,49 @@ def sizes(raw: Path, work: Path) -> None:
 
 
 def single(raw: Path, work: Path) -> None:
-    compare("One file in a new process", copies(raw, 1, work / "in"), work)
+    files, seconds = copies(raw, 1, work / "in"), defaultdict(list)
+    for _ in range(5):
+        seconds["nightcc"].append(ours(files, work / "out").seconds)
+        for name, timing, _ in peers(files, work / "out"):
+            seconds[name].append(timing.seconds)
+    print("\nOne file in a new process, median of five")
+    for name, each in seconds.items():
+        print(f"{name:18}{median(each):9.2f}{median(each) / median(seconds['nightcc']):8.2f}x", flush=True)
+
+
+def shrunk(raw: Path, work: Path) -> None:
+    files, out = copies(raw, 48, work / "in"), work / "out"
+    full, own = (ours(files, out, *FORMATS["jpeg"], *options).seconds for options in ([], ["--max-size", 2048]))
+    half = timed([[*SCRIPT, "rawpy", "half", out, *files]], out, one_thread=True).seconds
+    print(f"--max-size 2048: {own / 48:.3f} s a photo, {full / own:.2f}x our full size, {half / own:.2f}x half_size")
+
+
+def features(raw: Path, work: Path) -> None:
+    files, out = copies(raw, 16, work / "in"), work / "out"
+    (work / "picks.csv").write_text("file,x,y\n" + "".join(f"{file.name},0.5,0.5\n" for file in files))
+    Image.linear_gradient("L").resize((6000, 4000)).save(work / "mask.png")
+    subprocess.run([*NIGHTCC, "correct", raw, "-o", work, "--no-maps", "--quiet"], check=True)
+    plain, images = ours(files, out).seconds, copies(work / f"{raw.stem}.tif", 16, work / "images")
+    for options in (["--picks", work / "picks.csv"], ["--mask", work / "mask.png"], ["--report"], ["--sequence"]):
+        print(f"{options[0]} takes {ours(files, out, *options).seconds / plain:.2f} times as long", flush=True)
+    print(f"16-bit TIFFs as input: {ours(images, out, '--images').seconds / plain:.2f}")
+    print(f"the Python API: {timed([[sys.executable, '-c', API, out, *files]], out).seconds / plain:.2f}")
+
+
+def planning(_raw: Path, work: Path) -> None:
+    for number in range(100):
+        copies(ROOT / "examples/raws/street.dng", 1000, work / f"in/{number}")
+    command, start = [*NIGHTCC, "correct", work / "in", "-o", work / "out", "--json", "--quiet"], time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        process.stdout.readline()
+        print(f"the first of 100,000 raws is done after {time.perf_counter() - start:.1f} s")
+        process.terminate()
+
+
+def first(raw: Path, work: Path) -> None:
+    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(work / "kernels")):
+        cold, warm = (ours([raw], work / "out").seconds for _ in range(2))
+    print(f"the very first run takes {cold - warm:.0f} s more")
 
 
 def sensors(_raw: Path, work: Path) -> None:
@@ -129,11 +181,11 @@ def rerun(_raw: Path, work: Path) -> None:
 
 
 def memory(raw: Path, work: Path) -> None:
-    large = generated(work / "x.dng", 6336, 9504)
+    large = generated(work / "x.dng", 8736, 11648)
     for title, source, count, kind in (
         ("48 copies", raw, 48, "jpeg"),
         ("480 copies", raw, 480, "jpeg"),
-        ("6 files of 61 MP", large, 6, "tiff"),
+        ("6 files of 102 MP", large, 6, "tiff"),
     ):
         timing = ours(copies(source, count, work / title), work / "out", "--jobs", 2, *FORMATS[kind])
         print(f"{title} to {kind}, 2 jobs: peak {timing.peak_mb:.0f} MB", flush=True)
@@ -202,6 +254,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for kind in ("tiff", "dng", "jpeg"):  # compile the kernels
             ours([Path(sys.argv[1])], Path(scratch) / "out", *FORMATS[kind])
-    for case in sys.argv[2:] or ["folder", "stages"]:
+    for case in sys.argv[2:] or ["folder", "single"]:
         with tempfile.TemporaryDirectory() as scratch:
             globals()[case](Path(sys.argv[1]), Path(scratch))

@@ -27,6 +27,7 @@ from nightcc_cli.runtime.arrays import Array, fit_within, resize
 from nightcc_cli.runtime.files import atomic, sweep_drafts
 
 _PHOTO_SIDE, _MAP_SIDE = 400, 160
+_SKETCH_SCALE = 3
 _END = b"<!-- nightcc report -->\n"
 
 
@@ -54,10 +55,10 @@ def thumbnails(correction: Correction, long_side: int = _PHOTO_SIDE) -> tuple[Ar
     look = replace(correction.look, color_space="srgb", bits=8, max_size=long_side)
     if look.linear:  # as a viewer that reads its profile shows it
         look = replace(look, bits=16)
-    pictures = [
-        replace(correction, look=each).picture(keep_alpha=False).whole()
-        for each in (replace(look, strength=0, warmth=0), look)
-    ]
+    as_shot = replace(correction, look=replace(look, strength=0, warmth=0))
+    if max(correction.frame.shape) > _SKETCH_SCALE * long_side:
+        as_shot = as_shot.sketch(_SKETCH_SCALE * long_side)
+    pictures = [each.picture(keep_alpha=False).whole() for each in (as_shot, replace(correction, look=look))]
     before, after = (
         (255 * SRGB_CURVE.encode(p / 65535) + 0.5).astype(np.uint8) if look.linear else p for p in pictures
     )

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 
 from nightcc_cli.api import Correction
 from nightcc_cli.batch.estimate_stage import steadied_light
@@ -16,10 +17,18 @@ from nightcc_cli.batch.report import write_card
 from nightcc_cli.batch.stamps import Stamp, seal
 from nightcc_cli.batch.worker import Worker
 from nightcc_cli.develop.exposure import with_exposure
+from nightcc_cli.develop.mask import read_mask
 from nightcc_cli.raw.repair import repair_and_preview
+from nightcc_cli.runtime.arrays import Array
 from nightcc_cli.runtime.files import AlreadyExists, Draft
 
 _MAX_RACES = 3
+
+
+@lru_cache(1)
+def _mask(path: Path, _digest: str) -> Array:
+    """One mask often serves every photo."""
+    return read_mask(path)
 
 
 def _steadied(job: Job, settings: RunSettings, worker: Worker) -> Correction:
@@ -65,7 +74,7 @@ def _write(placement: Placement, correction: Correction, settings: RunSettings, 
     picked, notes = correction.with_spots(job.picks)
     correction = correction if job.window else picked  # a window has brought its samples
     if job.mask:
-        correction = correction.with_mask(job.mask)
+        correction = correction.with_mask(_mask(job.mask, job.mask_digest))
     summary: Summary = tuple(round(float(v), 5) for v in (*correction.dominant_light, correction.uncertainty.mean()))
     if correction.frame.sensor == "monochrome":
         notes.append("monochrome, so passed through with no colour change")

@@ -63,16 +63,18 @@ class Correction:
     def baked(self) -> Baked:
         return bake(self.frame, self.preview, self._gains(), self.look)
 
-    def thumbnail(self, long_side: int) -> Array:
-        """8-bit sRGB, quickly: it is averaged before it is developed, so stars come out fainter."""
-        frame, gains = self.frame, self._gains()
+    def sketch(self, long_side: int) -> Self:
+        """A copy that develops quickly. It is averaged first, so stars come out fainter."""
+        frame = self.frame
         camera_rgb = make_preview(replace(frame, shading=None), long_side).camera_rgb
         small = frame_from_linear(camera_rgb, frame.camera, clip=frame.clip, shading=frame.shading)
         exposure = exposure_ev(frame, self.preview, self.look)
         if frame.gain_table and self.look.exposure != "auto":
             exposure += frame.gain_table.shadow_ev
-        small.baseline_ev, small.has_curve = exposure, frame.has_curve
-        return develop(small, self.preview, gains, Look(bits=8, denoise=0)).whole()
+        small.baseline_ev, small.has_curve, small.as_shot_rgb = exposure, frame.has_curve, frame.as_shot_rgb
+        sketch = replace(self, frame=small, look=replace(self.look, exposure=0, denoise=0))
+        sketch.maps = self.maps
+        return sketch
 
     @cached_property
     def photo(self) -> Array:

@@ -1,5 +1,6 @@
 """A corrected photo in any format."""
 
+from dataclasses import replace
 from typing import BinaryIO
 
 from nightcc_cli.develop.correction import Correction
@@ -18,9 +19,9 @@ def write_photo(file: BinaryIO, correction: Correction, header: Header, output: 
     frame, look = correction.frame, correction.look
     header.metadata = None if output.strip_metadata else frame.metadata
     if output.format == "dng":
-        return write_dng(
-            file, correction.baked(), frame, header, output.compress, correction.thumbnail(_DNG_PREVIEW_SIDE)
-        )
+        sketch = correction.sketch(_DNG_PREVIEW_SIDE)
+        sketch.look = replace(sketch.look, bits=8, color_space="srgb", linear=False, max_size=None)
+        return write_dng(file, correction.baked(), frame, header, output.compress, sketch.photo)
     header.icc_profile = icc_profile(look.color_space, look.linear)
     header.is_srgb = look.color_space == "srgb" and not look.linear
     match output.format:
