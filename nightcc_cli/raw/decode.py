@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import rawpy
+from PIL import Image
 from PIL.ExifTags import Base
 
 from nightcc_cli.containers.layout import read_layout
@@ -24,6 +25,7 @@ from nightcc_cli.raw.metadata import read_metadata
 from nightcc_cli.raw.native import CONVERT, native_frame
 from nightcc_cli.runtime.arrays import Array
 
+Image.MAX_IMAGE_PIXELS = None  # in this process, our own limit holds
 _UNREADABLE = {
     ".nef": f"it is damaged, or has Nikon's High Efficiency compression, which LibRaw lacks; {CONVERT}",
     ".gpr": "GoPro's GPR compression is not supported; convert it to DNG with gpr_tools or Adobe DNG Converter",

@@ -72,7 +72,7 @@ def _tiff(data: bytes) -> Stored:
 
 
 def _png_or_jpeg(data: bytes) -> Stored:
-    opener = PngImageFile if data.startswith(PNG_SIGNATURE) else JpegImageFile  # with our limit on size, not Pillow's
+    opener = PngImageFile if data.startswith(PNG_SIGNATURE) else JpegImageFile
     with opener(io.BytesIO(data)) as image:
         check_size(image.height, image.width, _FLOAT_RGB_BYTES if image.format == "PNG" else _SHORT_RGB_BYTES)
         if image.mode == "CMYK":
