@@ -23,6 +23,7 @@ ROWS = {
     "+ masking": ("uncertainty", "masking"),
     "+ tint, no masking": ("uncertainty", "tint"),
     "+ grey peak": ("uncertainty", "tint", "grey_peak"),
+    "+ grey peak, no tint": ("uncertainty", "grey_peak"),
 }
 
 

@@ -103,7 +103,7 @@ def adapt(sources: Sources, picks: Path | None, start: Path, changes: dict[str, 
     unlabelled, labelled, labelled_held = (load_photos(part, size, run.previews, run.say) for part in shots)
     nights, held = _split(unlabelled, greys, picks)
     recipe = ADAPTING_WITH_PICKS if picks else ADAPTING_WITH_LABELS if labelled else ADAPTING
-    recipe = run.as_begun(suited_to(recipe, model.architecture), "steps")
+    recipe = run.as_begun(suited_to(recipe, model.architecture), "steps", "tint")
     recipe = replace(replace(recipe, steps=min(recipe.steps, STEPS_A_SHOT * len(nights))), **changes)
 
     network = copy.deepcopy(original)

@@ -39,12 +39,12 @@ ADAPTING = Recipe(
     skies=0.1,
     relit=0.25,
     night_augmented=0,
+    tint=False,  # it raised the error in our ablation
     anchored=True,
     grey_peak=True,
 )
 ADAPTING_WITH_PICKS = replace(
     ADAPTING,
-    steps=160,
     learning_rate=2e-4,
     momentum=0.9,
     rendered=0,
