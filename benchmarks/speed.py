@@ -19,6 +19,7 @@ from unittest import mock
 
 import numpy as np
 import rawpy
+import tifffile
 from harness import NIGHTCC, ROOT, Timing, copies, generated, timed
 from PIL import Image
 
@@ -83,7 +84,6 @@ def formats(raw: Path, work: Path) -> None:
 def sizes(raw: Path, work: Path) -> None:
     """A peer's picture differs from ours, so here its encoders get our pixels."""
     import cv2
-    import tifffile
 
     from nightcc_cli import load_model
 
@@ -120,8 +120,8 @@ def features(raw: Path, work: Path) -> None:
     files, out = copies(raw, 16, work / "in"), work / "out"
     (work / "picks.csv").write_text("file,x,y\n" + "".join(f"{file.name},0.5,0.5\n" for file in files))
     Image.linear_gradient("L").resize((6000, 4000)).save(work / "mask.png")
-    subprocess.run([*NIGHTCC, "correct", raw, "-o", work, "--no-maps", "--quiet"], check=True)
-    plain, images = ours(files, out).seconds, copies(work / f"{raw.stem}.tif", 16, work / "images")
+    tifffile.imwrite(work / "image.tif", rawpy.imread(str(raw)).postprocess(output_bps=16))
+    plain, images = ours(files, out).seconds, copies(work / "image.tif", 16, work / "images")
     for options in (["--picks", work / "picks.csv"], ["--mask", work / "mask.png"], ["--report"], ["--sequence"]):
         print(f"{options[0]} takes {ours(files, out, *options).seconds / plain:.2f} times as long", flush=True)
     print(f"16-bit TIFFs as input: {ours(images, out, '--images').seconds / plain:.2f}")

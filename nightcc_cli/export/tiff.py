@@ -14,7 +14,6 @@ from nightcc_cli.develop.rows import BAND_ROWS, Picture
 from nightcc_cli.export.exif import TiffTag, append_directories, sub_directories, tiff_tags
 from nightcc_cli.export.header import UNKNOWN_DIGEST, Header
 from nightcc_cli.runtime.arrays import Array
-from nightcc_cli.runtime.direct_io import write_run
 from nightcc_cli.settings import SOFTWARE
 
 
@@ -53,7 +52,8 @@ def write_bands(
     else:
         place = tifffile.imwrite(file, None, returnoffset=True, **options)
         assert place
-        write_run(file, *place, strips())
+        file.seek(place[0])
+        file.writelines(strips())
     append_directories(file, exif)
     if header.xmp:
         file.seek(int.from_bytes(directories(FileBytes(file))[0].entries[Tag.XMP][2], "little"))
