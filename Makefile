@@ -68,8 +68,11 @@ $(WORK)/settled.safetensors: $(WORK)/tuned.safetensors
 	$(TRAIN) train $(SOURCES) --labeled $(SETS)/daytime --init $< \
 		--steps 500 --batch-size 64 --learning-rate 1e-4 --seed 1 --validate-every 500 --resume -o $@
 
-$(WORK)/nightcc.safetensors: $(WORK)/settled.safetensors
+$(WORK)/blended.safetensors: $(WORK)/settled.safetensors
 	$(RUN) models/blend.py $< $(WORK)/base.safetensors 0.9 $@
+
+$(WORK)/nightcc.safetensors: $(WORK)/blended.safetensors
+	$(RUN) models/calibrate.py $< $(SETS) $@
 
 model: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[model]"
