@@ -23,8 +23,10 @@ QUICK = ("--method", "grey-world")  # for tests that are not about the estimate
 TINY = Architecture(size=32, widths=(8, 16), lights=3)
 TINY_WITH_ALL = Architecture(size=32, widths=(8, 32), lights=3, attention=1, backbone=True, mirror_size=48, sky=True)
 
-# A shell's background job ignores Ctrl-C, and the commands that tests start would inherit that.
+# A background job ignores Ctrl-C, and nohup a hang-up. The commands that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if os.name == "posix":
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links or limits")
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real files in ../shared")
