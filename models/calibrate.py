@@ -14,7 +14,6 @@ import torch
 from scipy.optimize import minimize
 
 from nightcc_cli.data.photos import load_photos
-from nightcc_cli.network.chroma import angular_error
 from nightcc_cli.network.model_file import read_model, write_model
 from nightcc_cli.network.weights import build_network
 from nightcc_cli.training import losses, validation
@@ -33,16 +32,14 @@ def main(start: Path, sets: Path, out: Path) -> None:
     with tempfile.TemporaryDirectory() as cache:
         held = load_photos(sources.labelled_shots(0)[1], size, Path(cache), print)
     scenes = validation.generated("rendered", held, size, sources.lamps(), sources.scans(), len(held))
-    measured = []
-    for batch in (validation.as_shot(held, size), scenes):
-        prediction = network(batch["image"])
-        measured.append(
-            (prediction.error.log().double(), angular_error(prediction.light, batch["light"]), batch["weight"])
-        )
+    predicted = [(network(batch["image"]), batch) for batch in (validation.as_shot(held, size), scenes)]
 
     def loss(law: np.ndarray) -> float:
-        fits = ((law[0] * log_expected + law[1], actual, weight) for log_expected, actual, weight in measured)
-        return float(sum(losses.labelled_mean(actual / fit.exp() + fit, weight) for fit, actual, weight in fits))
+        total = 0.0
+        for prediction, batch in predicted:
+            refitted = prediction._replace(error=prediction.error.double() ** law[0] * np.exp(law[1]))
+            total += float(losses.error_loss(refitted, batch["light"], batch["weight"]))
+        return total
 
     power, log_scale = minimize(loss, [1, 0], method="Nelder-Mead").x.round(2).tolist()
     model.weights["head.weight"][0] *= power

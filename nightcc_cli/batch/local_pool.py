@@ -10,7 +10,8 @@ from typing import Any
 
 from nightcc_cli.api import Corrector
 from nightcc_cli.batch.job import Job, Outcome, RunSettings
-from nightcc_cli.batch.pool import Pool, Stage, own_worker, run_remotely, run_stage
+from nightcc_cli.batch.plan import inputs_among
+from nightcc_cli.batch.pool import Pool, Stage, own_worker, run_remotely
 from nightcc_cli.batch.worker import Worker
 from nightcc_cli.runtime import machine
 from nightcc_cli.runtime.child import Child, ChildLost
@@ -45,7 +46,7 @@ class LocalPool(Pool):
         seat = self._seats.get()
         try:
             if not seat:
-                return run_stage(stage, batch, settings, self._worker)
+                return stage(inputs_among(batch), settings, self._worker)
             on_cpu = replace(settings, estimation=replace(settings.estimation, device="cpu"))
             return seat.call(f"{__name__}:serve", self._id, stage, batch, on_cpu)
         except ChildLost as error:

@@ -43,6 +43,11 @@ def _stems(folder: Path, with_images: bool) -> Counter[str]:
     )
 
 
+def inputs_among(jobs: Sequence[Job]) -> list[Job]:
+    """Without those that planning left unopened, and that turn out to be our own outputs."""
+    return [job for job in jobs if not (job.may_be_output and is_ours(job.source))]
+
+
 def _contested(jobs: list[Job], settings: RunSettings) -> list[Job]:
     wanted = [list(map(fold, settings.file_names(job.name).values())) for job in jobs]
     claims = Counter(chain.from_iterable(wanted))
@@ -69,7 +74,6 @@ def plan(inputs: Sequence[Path], settings: RunSettings, images: bool = False, is
             f"no raw files found in {', '.join(map(str, inputs[:3])) or 'the list'}"
             + "; --images takes others too" * (not images)
         )
-    rivals = [job for job in _contested(raws, settings) if not (job.may_be_output and is_ours(job.source))]
-    for job in _contested(rivals, settings):
+    for job in _contested(inputs_among(_contested(raws, settings)), settings):
         job.is_contested = True
     return jobs

@@ -13,7 +13,7 @@ from typing import Any
 
 from nightcc_cli.api import Corrector
 from nightcc_cli.batch.job import Job, RunSettings
-from nightcc_cli.batch.stamps import is_ours
+from nightcc_cli.batch.plan import inputs_among
 from nightcc_cli.batch.worker import Worker
 from nightcc_cli.estimate.estimator import Estimator
 from nightcc_cli.raw.reader import RawReader
@@ -38,12 +38,8 @@ def own_worker(run: uuid.UUID, settings: RunSettings) -> Worker:
         return _worker(settings.estimation, run)
 
 
-def run_stage(stage: Stage, jobs: Sequence[Job], settings: RunSettings, worker: Worker) -> list[Any]:
-    return stage([job for job in jobs if not (job.may_be_output and is_ours(job.source))], settings, worker)
-
-
 def run_remotely(run: uuid.UUID, stage: Stage, jobs: Sequence[Job], settings: RunSettings) -> list[Any]:
-    return list(map(_awaited, run_stage(stage, jobs, settings, own_worker(run, settings))))
+    return list(map(_awaited, stage(inputs_among(jobs), settings, own_worker(run, settings))))
 
 
 class Pool(ABC):

@@ -74,7 +74,7 @@ def _write(placement: Placement, correction: Correction, settings: RunSettings, 
     picked, notes = correction.with_spots(job.picks)
     correction = correction if job.window else picked  # a window has brought its samples
     if job.mask:
-        correction = correction.with_mask(_mask(job.mask, job.mask_digest))
+        correction = replace(correction, mask=_mask(job.mask, job.mask_digest))
     summary: Summary = tuple(round(float(v), 5) for v in (*correction.dominant_light, correction.uncertainty.mean()))
     if correction.frame.sensor == "monochrome":
         notes.append("monochrome, so passed through with no colour change")

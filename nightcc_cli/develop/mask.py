@@ -18,7 +18,7 @@ def checked_mask(values: Array) -> Array:
     """H x W from 0 to 1, no larger than is of use."""
     if values.ndim != 2 or not values.size or not ((values >= 0) & (values <= 1)).all():
         raise NightccError("a mask must be H x W values from 0 to 1")
-    return resize(values, fit_within(values.shape, _LONG_SIDE)).clip(0, 1)
+    return resize(values, fit_within(values.shape, _LONG_SIDE))
 
 
 def read_mask(path: Path) -> Array:

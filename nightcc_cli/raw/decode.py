@@ -3,7 +3,6 @@
 import io
 from pathlib import Path
 
-import numpy as np
 import rawpy
 from PIL import Image
 from PIL.ExifTags import Base
@@ -26,6 +25,7 @@ from nightcc_cli.raw.native import CONVERT, native_frame
 from nightcc_cli.runtime.arrays import Array
 
 Image.MAX_IMAGE_PIXELS = None  # in this process, our own limit holds
+_SITE_BYTES = 2
 _UNREADABLE = {
     ".nef": f"it is damaged, or has Nikon's High Efficiency compression, which LibRaw lacks; {CONVERT}",
     ".gpr": "GoPro's GPR compression is not supported; convert it to DNG with gpr_tools or Adobe DNG Converter",
@@ -35,7 +35,7 @@ _UNREADABLE = {
 
 def _unpack(raw: rawpy.RawPy, data: bytes) -> None:
     raw.open_buffer(io.BytesIO(data))
-    check_size(raw.sizes.raw_height, raw.sizes.raw_width, np.uint16().itemsize)
+    check_size(raw.sizes.raw_height, raw.sizes.raw_width, _SITE_BYTES)
     raw.unpack()
 
 
