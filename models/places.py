@@ -89,8 +89,12 @@ def write_png(path: Path, values: Array) -> None:
     path.write_bytes(imagecodecs.png_encode(np.round(values.clip(0, 1) * 65535).astype(np.uint16)))
 
 
-def cut_views(place: Place, sky: Array | None, cameras: list[Camera], street_lights_xyz: Array, out: Path) -> None:
-    """Half of the views keep their light and sky. The rest are scaled to a light measured on a real street."""
+def cut_views(place: Place, sky: Array | None, cameras: list[Camera], out: Path) -> None:
+    """Each under the place's own light.
+
+    Training relights them by spectra. Merely scaled to sodium's colour, warm ground would stay warm, as it does not
+    under the real lamp.
+    """
     rng = np.random.default_rng(list(place.name.encode()))
     masks = [ground_mask(place.linear_srgb), np.zeros(place.linear_srgb.shape[:2]) if sky is None else sky]
     planes = np.stack([*np.moveaxis(place.linear_srgb, 2, 0), *masks]).astype(np.float32)
@@ -98,13 +102,12 @@ def cut_views(place: Place, sky: Array | None, cameras: list[Camera], street_lig
     for number in range(VIEWS[place.group]):
         view, camera = random_view(planes, rng), cameras[rng.integers(len(cameras))]
         path, srgb_to_camera = out / f"{place.name}_{number:03}.dng", camera.xyz_to_camera @ SRGB_TO_XYZ
-        own_light = srgb_to_camera @ place.ground_light_srgb
-        light = camera.xyz_to_camera @ rng.choice(street_lights_xyz) if number % 2 else own_light
-        camera_rgb = expose(transform(view[..., :3], srgb_to_camera) * (light / own_light), 0.2)
+        light = srgb_to_camera @ place.ground_light_srgb
+        camera_rgb = expose(transform(view[..., :3], srgb_to_camera), 0.2)
         write_raw(path, camera_rgb, camera, mosaic=False)
         # Walls get nearly the ground's light, so some views label them too.
         known = view[..., 3] > 0.5
         known = view[..., 4] < 0.3 if number % 3 == 0 or known.mean() < 0.05 else known
         write_png(path.with_suffix(".truth.png"), light / light.max() * known[..., None])
-        if place.indoors or (is_open and light is own_light):
+        if place.indoors or is_open:
             write_png(path.with_suffix(".sky.png"), view[..., 4])

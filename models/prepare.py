@@ -16,9 +16,6 @@ from places import NAMES, Place, cut_views
 
 from nightcc_cli.colour.spaces import Camera
 from nightcc_cli.data.scenes.shoot import write_raw
-from nightcc_cli.runtime.arrays import Array
-
-HELD_OUT_EVERY = 9  # of the places; no view of these is trained on
 
 
 def write_photos(source: ModuleType, data: Path, out: Path) -> None:
@@ -35,15 +32,12 @@ def write_materials(source: ModuleType, data: Path, out: Path) -> None:
         (out / f"{name}.png").write_bytes(imagecodecs.png_encode(np.ascontiguousarray(srgb)))
 
 
-def street_lights_xyz(source: ModuleType, data: Path) -> Array:
-    return source.street_lights(data) @ np.linalg.inv(source.matrices(data)["Nikon D750"]).T
-
-
 def write_spectra(source: ModuleType, data: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     measured = source.spectra(data)
     tables = {"cameras": np.vstack(measured.sensors), "lamps": measured.lamps, "reflectances": measured.reflectances}
-    for name, rows in (tables | {"lights": street_lights_xyz(source, data)}).items():
+    tables["lights"] = source.street_lights(data) @ np.linalg.inv(source.matrices(data)["Nikon D750"]).T
+    for name, rows in tables.items():
         np.savetxt(out / f"{name}.csv", rows, "%.5g", ",", header=name)
 
 
@@ -55,12 +49,8 @@ def write_views(source: ModuleType, data: Path, out: Path) -> None:
         {place.name: place.linear_srgb for place in places if not place.indoors},
         [place.linear_srgb for place in places if place.indoors],
     )
-    cameras, lights_xyz = list(map(Camera, source.matrices(data).values())), street_lights_xyz(source, data)
-    joblib.Parallel(-1)(
-        joblib.delayed(cut_views)(place, skies.get(place.name), cameras, lights_xyz, out / folder)
-        for number, place in enumerate(places)
-        for folder in ["held-out" if number % HELD_OUT_EVERY == HELD_OUT_EVERY // 2 else "panoramas"]
-    )
+    cameras = list(map(Camera, source.matrices(data).values()))
+    joblib.Parallel(-1)(joblib.delayed(cut_views)(place, skies.get(place.name), cameras, out) for place in places)
 
 
 if __name__ == "__main__":
@@ -69,4 +59,4 @@ if __name__ == "__main__":
     write_spectra(source, data, out / "spectra")
     write_materials(source, data, out / "materials")
     write_photos(source, data, out / "daytime")
-    write_views(source, data, out)
+    write_views(source, data, out / "panoramas")

@@ -57,7 +57,7 @@ def test_views_of_a_published_panorama_are_labelled_with_its_unclipped_light(pre
     place = prepare.Place("x", *prepare.published.panorama(tmp_path, "x"), "day_nature")
     assert degrees(place.ground_light_srgb, lamp) < 0.1
     monkeypatch.setitem(importlib.import_module("places").VIEWS, "day_nature", 2)
-    prepare.cut_views(place, None, [REFERENCE], np.array([[1.1, 1, 0.3]]), tmp_path / "out")
+    prepare.cut_views(place, None, [REFERENCE], tmp_path / "out")
     assert grey_world_errors(tmp_path / "out") == pytest.approx({"x_000.dng": 0, "x_001.dng": 0}, abs=0.5)
 
 

@@ -5,27 +5,40 @@ import numpy as np
 from nightcc_cli.colour.chroma import unit
 from nightcc_cli.colour.spaces import REFERENCE_DAYLIGHT
 from nightcc_cli.data.scenes.sensor import add_read_noise
-from nightcc_cli.runtime.arrays import Array, root_mean_level, transform
+from nightcc_cli.runtime.arrays import Array, channel_max, resize, root_mean_level, transform
 
 Rng = np.random.Generator
-_WEAK_COLOUR_CHANCE, _WRONG_BLACK_CHANCE, _VERY_NOISY_CHANCE = 0.08, 0.1, 0.04
+_WEAK_COLOUR_CHANCE, _WRONG_BLACK_CHANCE, _VERY_NOISY_CHANCE = 0.08, 0.15, 0.04
+# Spreads of a matrix's error. Crosstalk's is about that among the real matrices of ten sensors of known sensitivity.
+_GAIN_ERROR, _CROSSTALK_ERROR = 0.03, 0.04
+_FAINTEST = 1e-7  # black would mean masked
 
 
 def miscalibrate(image: Array, light: Array, rng: Rng) -> tuple[Array, Array]:
-    """Every matrix is a little off. Without one, a sensor's colours also look weak, and its daylight is a guess."""
-    matrix = np.diag(np.exp(rng.normal(0, 0.025, 3)))
+    """Every matrix is a little off, and more so far from daylight: no two cameras agree on the colour of sodium.
+
+    Without a matrix, a sensor's colours also look weak, and its daylight is a guess.
+    """
+    crosstalk, gain_error = rng.normal(0, _CROSSTALK_ERROR, (3, 3)), _GAIN_ERROR
     if rng.random() < _WEAK_COLOUR_CHANCE:
-        crosstalk = rng.dirichlet([4, 8, 4], 3)
-        balanced = np.eye(3) + (crosstalk - np.eye(3)) * rng.uniform(0.2, 0.65)
-        matrix = (np.exp(rng.normal(0, 0.12, 3)) * REFERENCE_DAYLIGHT)[:, None] * balanced / REFERENCE_DAYLIGHT
-    return transform(image, matrix), unit(transform(light, matrix))
+        crosstalk, gain_error = rng.dirichlet([4, 8, 4], 3) * rng.uniform(0.2, 0.65), 4 * _GAIN_ERROR
+    balanced = crosstalk + np.diag(1 - crosstalk.sum(1))
+    matrix = (np.exp(rng.normal(0, gain_error, 3)) * REFERENCE_DAYLIGHT)[:, None] * balanced / REFERENCE_DAYLIGHT
+    return _in_range(transform(image, matrix), image), unit(_in_range(transform(light, matrix), light))
+
+
+def _in_range(changed: Array, original: Array) -> Array:
+    return np.maximum(changed, _FAINTEST) * (channel_max(original)[..., None] > 0)
 
 
 def degrade(image: Array, rng: Rng) -> Array:
-    """Now and then, shadows tinted by flare or a wrong black level, or a frame that is mostly noise."""
+    """Now and then, shadows tinted by flare, a wrong black level or blotches, or a frame that is mostly noise."""
     if rng.random() < _WRONG_BLACK_CHANCE:
-        offset = root_mean_level(image) * 10 ** rng.uniform(-2.3, -1) * (rng.normal(0.4, 0.6) + rng.normal(0, 0.4, 3))
-        image = np.maximum(image + offset.astype(np.float32), 1e-7) * (image[..., 1:2] > 0)
+        tint = rng.normal(0.4, 0.6) + rng.normal(0, 0.4, 3)
+        if rng.random() < 0.5:
+            cells = int(2 ** rng.uniform(2, 5.5))
+            tint = tint + resize(rng.normal(0, rng.uniform(0.2, 1), (cells, cells, 3)), image.shape)
+        image = _in_range(image + (root_mean_level(image) * 10 ** rng.uniform(-2.3, -0.9) * tint).astype("f4"), image)
     return add_read_noise(image, rng, (-1.4, -0.6)) if rng.random() < _VERY_NOISY_CHANCE else image
 
 

@@ -36,8 +36,8 @@ class Sampling:
     seed: int = 0
     # Shares of the labelled batch. The rest is real photographs under their own light.
     rendered: float = 0.35
-    skies: float = 0.18  # collages before a sky or a coloured wall
-    relit: float = 0.18
+    skies: float = 0.16  # collages before a sky or a coloured wall
+    relit: float = 0.27
     night_augmented: float = 0.01
     # The unlabelled batch.
     night_from: int = 0  # the first step that has one

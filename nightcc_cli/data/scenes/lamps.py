@@ -17,7 +17,7 @@ from nightcc_cli.runtime.arrays import Array
 KINDS = ("sodium", "street", "white", "planckian", "daylight", "twilight", "coloured")
 # How often a lamp in each role is of each kind.
 ROLES = {
-    "main": (0.19, 0.25, 0.30, 0.13, 0.08, 0.01, 0.04),
+    "main": (0.19, 0.25, 0.28, 0.13, 0.08, 0.01, 0.06),
     "other": (0.16, 0.12, 0.40, 0.09, 0.13, 0.02, 0.08),
     "accent": (0.05, 0.05, 0.30, 0.08, 0.02, 0.00, 0.50),
     "window": (0.00, 0.05, 0.55, 0.30, 0.07, 0.00, 0.03),

@@ -132,7 +132,7 @@ def restyle(world: World, rng: np.random.Generator, swatches_srgb: Array, scans:
         surface.grain *= 0.3 + 0.7 * wear
         if rng.random() > wear:
             # Real things are warm on the whole, but a surface that shows no material gives less ground to assume so.
-            if chance and rng.random() < 0.2:
+            if chance and rng.random() < 0.35:
                 surface.srgb = surface.srgb[::-1]
             surface.picture = surface.bumps = surface.panel_frame = 0
             surface.texture = -1 - surface.texture
