@@ -10,11 +10,13 @@ RUN := $(BIN)/python
 ON_PATH := PYTHONPATH=$(CURDIR):$(PYTHONPATH) $(PYTHON)
 # glibc would otherwise return and refetch the same memory at every training step.
 TRAIN := MALLOC_TRIM_THRESHOLD_=2000000000 MALLOC_MMAP_THRESHOLD_=1000000000 $(RUN) -m nightcc_cli
-SOURCES := --labeled $(SETS)/daytime --labeled $(SETS)/panoramas --spectra $(SETS)/spectra \
-	--materials $(SETS)/materials --cache $(WORK)/previews
-# The weights that the recipe fine-tunes: those of 0.2.0.
-BASE := f8b58d9
+# The daytime photos count twice.
+SOURCES := --labeled $(SETS)/daytime --labeled $(SETS)/panoramas --labeled $(SETS)/daytime \
+	--spectra $(SETS)/spectra --materials $(SETS)/materials --cache $(WORK)/previews
+# The commit whose weights the recipe fine-tunes.
+BASE := 48e64d6
 
+.DELETE_ON_ERROR:
 .PHONY: install demo test lint graphs bench bench-gpu model model-gpu ablation
 
 install: .venv/installed
@@ -54,24 +56,15 @@ $(SETS)/ready:
 	$(RUN) models/prepare.py $(DATA) $(SETS)
 	touch $@
 
-$(WORK)/start.safetensors:
+$(WORK)/base.safetensors:
 	mkdir -p $(WORK)
-	git show $(BASE):models/nightcc.safetensors > $(WORK)/base.safetensors
-	$(RUN) models/start.py $@ $(WORK)/base.safetensors
+	git show $(BASE):models/nightcc.safetensors > $@
 
-$(WORK)/tuned.safetensors: $(SETS)/ready $(WORK)/start.safetensors
-	$(TRAIN) train $(SOURCES) --init $(WORK)/start.safetensors \
-		--steps 4400 --batch-size 64 --learning-rate 2e-4 --validate-every 1100 --resume -o $@
+$(WORK)/tuned.safetensors: $(SETS)/ready $(WORK)/base.safetensors
+	$(TRAIN) train $(SOURCES) --init $(WORK)/base.safetensors \
+		--steps 2200 --batch-size 64 --learning-rate 2e-4 --seed 2 --validate-every 550 --resume -o $@
 
-# The daytime photos count twice here.
-$(WORK)/settled.safetensors: $(WORK)/tuned.safetensors
-	$(TRAIN) train $(SOURCES) --labeled $(SETS)/daytime --init $< \
-		--steps 500 --batch-size 64 --learning-rate 1e-4 --seed 1 --validate-every 500 --resume -o $@
-
-$(WORK)/blended.safetensors: $(WORK)/settled.safetensors
-	$(RUN) models/blend.py $< $(WORK)/base.safetensors 0.9 $@
-
-$(WORK)/nightcc.safetensors: $(WORK)/blended.safetensors
+$(WORK)/nightcc.safetensors: $(WORK)/tuned.safetensors
 	$(RUN) models/calibrate.py $< $(SETS) $@
 
 model: install

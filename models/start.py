@@ -1,12 +1,7 @@
-"""Write the network that a stage of the recipe starts from.
-
-start.py OUT        untrained, with ImageNet weights in its backbone
-start.py OUT MODEL  MODEL with an untrained sky head
-"""
+"""Write the shipped architecture untrained, with ImageNet weights in its backbone: start.py OUT"""
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -16,11 +11,10 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from nightcc_cli.network.architecture import Architecture
 from nightcc_cli.network.backbone import FrozenConv
-from nightcc_cli.network.model_file import read_model
 from nightcc_cli.network.unet import UNet
-from nightcc_cli.network.weights import save_network, to_tensors
+from nightcc_cli.network.weights import save_network
 
-ARCHITECTURE = Architecture(widths=(48, 96, 192), lights=8, attention=6, backbone=True, mirror_size=80)
+ARCHITECTURE = Architecture(widths=(48, 96, 192), lights=8, attention=6, backbone=True, mirror_size=80, sky=True)
 PRETRAINED = "timm/mobilenetv3_small_100.lamb_in1k"
 BLOCKS_A_STAGE = (1, 2, 3, 2, 3)
 
@@ -51,13 +45,6 @@ def write_untrained(out: Path) -> None:
     save_network(network, [], out, overwrite=True)
 
 
-def write_with_sky_head(out: Path, start: Path) -> None:
-    model = read_model(start)
-    network = UNet(replace(model.architecture, sky=True))
-    network.load_state_dict(network.state_dict() | to_tensors(model.weights))
-    save_network(network, model.record, out, overwrite=True)
-
-
 if __name__ == "__main__":
     torch.manual_seed(0)
-    (write_with_sky_head if sys.argv[2:] else write_untrained)(*map(Path, sys.argv[1:]))
+    write_untrained(Path(sys.argv[1]))

@@ -57,7 +57,7 @@ def test_every_file_has_its_size(out):
     ],
 )
 def test_greys_are_neutral(out, name, across, down):
-    assert degrees(colour_at(out, name, across, down), np.ones(3)) < 4
+    assert degrees(colour_at(out, name, across, down), np.ones(3)) < 3
 
 
 def test_the_box_stays_colourful_and_the_house_is_not_orange(out):

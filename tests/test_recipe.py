@@ -10,7 +10,8 @@ import OpenEXR
 import pytest
 import scipy.io
 import tifffile
-from conftest import ROOT, SHARED, needs_shared
+import torch
+from conftest import ROOT, SHARED, TINY, needs_shared
 from dngs import DAYLIGHT, SODIUM, TUNGSTEN, degrees
 from PIL import Image
 
@@ -18,6 +19,10 @@ from nightcc_cli import evaluate
 from nightcc_cli.colour.spaces import REFERENCE
 from nightcc_cli.data.sets.materials import read_materials
 from nightcc_cli.data.sets.spectra import read_measurements
+from nightcc_cli.data.stream import Sampling, Stream
+from nightcc_cli.network.chroma import angular_error
+from nightcc_cli.network.unet import UNet
+from nightcc_cli.training.losses import labelled_mean
 
 
 @pytest.fixture
@@ -77,6 +82,18 @@ def test_published_spectra_and_materials(prepare, tmp_path):
     assert list(map(len, vars(measured).values())) == [1, 3, 2, 1]
     assert np.allclose([measured.sensors[0], measured.lamps], ramps[1:, ::5])
     assert read_materials(tmp_path / "out")["Gravel"][0] == pytest.approx(0.5, abs=0.01)
+
+
+def test_calibrating_makes_the_uncertainty_the_real_error_and_keeps_the_light(prepare):
+    torch.manual_seed(0)
+    network, batch = UNet(TINY).eval(), Stream(Sampling(batch_size=24), TINY.size, [])[0]
+    before = network(batch["image"])
+    importlib.import_module("calibrate").refit(network, [batch])
+    after = network(batch["image"])
+    real = angular_error(after.light, batch["light"])
+    assert after.light.equal(before.light)
+    assert labelled_mean(real / before.error, batch["weight"]) > 2
+    assert labelled_mean(real / after.error, batch["weight"]).item() == pytest.approx(1, abs=0.1)
 
 
 @needs_shared

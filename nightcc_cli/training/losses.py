@@ -41,7 +41,10 @@ def sky_loss(logits: Tensor, truth: Tensor, weight: Tensor) -> Tensor:
     return SKY_WEIGHT * ((sky + 0.5 * kept_cast * (1 - truth[:, 0])) * weight).mean()
 
 
+def exponential_nll(expected: Tensor, actual: Tensor, weight: Tensor) -> Tensor:
+    """The negative log-likelihood of an exponential distribution, least when `expected` is the mean of `actual`."""
+    return labelled_mean(actual / expected + expected.log(), weight)
+
+
 def error_loss(prediction: Prediction, true_light: Tensor, weight: Tensor) -> Tensor:
-    """The negative log-likelihood of an exponential distribution, least when `error` is the mean error."""
-    actual = angular_error(prediction.light.detach(), true_light)
-    return labelled_mean(actual / prediction.error + prediction.error.log(), weight)
+    return exponential_nll(prediction.error, angular_error(prediction.light.detach(), true_light), weight)

@@ -44,13 +44,8 @@ def test_a_natural_sky_keeps_its_colour(tmp_path, model, sky, seed):
     assert np.median(degrees(photo, as_shot)[(distance >= 2) & (distance < 8) & (DOWN < 0.5)]) < 2
 
 
-WARM_ROAD = pytest.mark.xfail(strict=True, reason="a known failure: the model takes this road for sand, by 5.6 degrees")
-
-
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize(
-    "sky", [pytest.param(sky, marks=[WARM_ROAD] * (sky is nightscapes.blue_hour)) for sky in NATURAL_SKIES]
-)
+@pytest.mark.parametrize("sky", NATURAL_SKIES)
 def test_the_street_below_it_is_corrected(tmp_path, model, sky, seed):
     path, _ = scene(tmp_path / "x.dng", sky, seed)
     road, as_shot = (model.correct_file(path, Look(linear=True, strength=s)).photo[ROAD].mean((0, 1)) for s in (1, 0))
