@@ -19,6 +19,8 @@ _FLOOR = 3e-4  # of a photo's votes in one bin: one with no greys must not veto 
 # A taller pile than the first means that the model already agrees with itself, and that what is left is the places'
 # own colour, such as warm stone. From the second it is all but ignored.
 _BROAD, _SHARP, _SHARP_SHARE = 0.8e-3, 1.3e-3, 0.15
+# Where noise spreads the votes evenly there is no pile, and its top could be anywhere.
+_FLAT, _FAINT = 1 / _BINS**2, 2.5e-4
 _MAX_SHIFT = 0.06
 _ENOUGH_PHOTOS = 24
 
@@ -43,6 +45,6 @@ def grey_peak_shift(model_labelled: Sequence[Photo]) -> Array:
     if not histograms.any():
         return np.zeros(2)
     peak = (np.array(np.unravel_index(support.argmax(), support.shape)) - _BINS // 2) * _PITCH
-    share = np.interp(histograms.mean(0).max(), (_BROAD, _SHARP), (1, _SHARP_SHARE))
+    share = np.interp(histograms.mean(0).max(), (_FLAT, _FAINT, _BROAD, _SHARP), (0, 1, 1, _SHARP_SHARE))
     share *= min(len(histograms) / _ENOUGH_PHOTOS, 1) ** 2
     return share * peak * _MAX_SHIFT / max(np.hypot(*peak), _MAX_SHIFT)

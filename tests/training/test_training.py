@@ -233,6 +233,11 @@ def test_the_grey_peak_finds_a_bias(bias):
     assert np.hypot(*grey_peak_shift(photos[:5])) < 0.005 < np.hypot(*shift) < 1.2 * np.hypot(*bias)
 
 
+def test_photos_with_no_greys_give_no_shift():
+    surfaces = np.exp(np.random.default_rng(0).normal([-2, -2.2, -2.5], 0.3, (60, 32, 32, 3))).astype("f4")
+    assert not grey_peak_shift([Photo(each, np.ones_like(each)) for each in surfaces]).any()
+
+
 @pytest.mark.parametrize("held_back_pick_agrees", [True, False])
 def test_adapt_learns_from_picks_unless_they_show_no_gain(tmp_path, tiny_model, held_back_pick_agrees):
     start, rows, out = load_model(tiny_model), ["file,x,y"], tmp_path / "m.safetensors"
