@@ -19,7 +19,7 @@ class Recipe(Sampling):
     # The unlabelled loss.
     night_weight: float = 1.0
     uncertainty: bool = True
-    masking: bool = False  # it raised the error in our ablation
+    masking: bool = False  # it gains nothing in our ablation
 
 
 def suited_to(recipe: Recipe, architecture: Architecture) -> Recipe:
@@ -39,7 +39,7 @@ ADAPTING = Recipe(
     skies=0.1,
     relit=0.25,
     night_augmented=0,
-    tint=False,  # it raised the error in our ablation
+    tint=False,  # it gains nothing in our ablation
     anchored=True,
     grey_peak=True,
 )
