@@ -1,4 +1,4 @@
-"""Flat collages: a foreground before a sky or, so that the two are told apart, before a coloured wall.
+"""Flat collages: a foreground before a sky, a coloured wall that is no sky, or a view under another light.
 
 Foregrounds are white-balanced reference RGB, H x W x 3.
 """
@@ -12,7 +12,7 @@ from nightcc_cli.data.scenes.lamps import Lamps
 from nightcc_cli.data.scenes.materials import colour
 from nightcc_cli.data.scenes.relight import first_lamps_share, mix, vary_surfaces
 from nightcc_cli.data.scenes.skies import Sky, skylit_share, with_sky_label
-from nightcc_cli.data.scenes.skylines import BEFORE_A_WALL, skyline
+from nightcc_cli.data.scenes.skylines import BEFORE_A_VIEW, BEFORE_A_WALL, skyline
 from nightcc_cli.runtime.arrays import Array, resize
 
 Rng = np.random.Generator
@@ -82,3 +82,27 @@ def before_wall(rng: Rng, foreground: Array, texture: Array, bank: Lamps) -> Sam
     foreground = foreground * np.float32(rng.uniform(0.08, 0.5) / (foreground.mean() + 1e-9))
     image, light = spectral_relight(foreground + (wall - foreground) * shown, rng, bank, int(rng.choice([1, 1, 1, 2])))
     return Sample(image, light, np.ones((size, size), np.float32))
+
+
+def before_view(rng: Rng, subject: Array, view: Array, bank: Lamps) -> tuple[Array, Array, Array]:
+    """A subject under its own lamp, so that the light changes at its outline and it is often the dimmer part.
+
+    Returns the image, the light, and the share of each pixel in which the view shows.
+    """
+    size = len(subject)
+    shown = skyline(rng, size, rng.uniform(0.6, 1.05), BEFORE_A_VIEW)
+    if rng.random() < 0.35:  # through a window or a door
+        left, top, width = (rng.random(3) * (0.6, 0.3, 0.6) * size).astype(int)
+        shown[:top] = shown[:, :left] = shown[:, left + width + size // 4 :] = 0
+    if rng.random() < 0.4:  # out of focus
+        cells = int(size / 2 ** rng.uniform(0.7, 2.5))
+        view = resize(resize(view, (cells, cells)), view.shape)
+    lamps = bank.draw(rng, [str(rng.choice(["main", "window"])), str(rng.choice(["other", "sky"]))])
+    if rng.random() < 0.2:  # or any outline would be taken for a change of light
+        lamps[1] = lamps[0]
+    near, spill, far = gaussian_pools(rng, 3, size) ** rng.uniform(0, 0.5, (3, 1, 1))
+    near, spill = (1 - shown) * np.stack([near, 0.5 * rng.random() ** 3 * spill])
+    far = shown * far * 10 ** rng.uniform(-0.6, 1.1)
+    subject, view = (image.transpose(2, 0, 1) / (image.mean() + 1e-9) for image in (subject, view))
+    seen, falling = np.float32([near * subject, spill * subject + far * view]), np.float32([near, spill + far])
+    return *mix(seen, falling, lamps, vary_surfaces(rng)), shown

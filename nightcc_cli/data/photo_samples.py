@@ -17,6 +17,7 @@ from nightcc_cli.runtime.arrays import Array, channel_max
 
 Rng = np.random.Generator
 _OPEN_SKY = 0.12  # the share of a photo that makes its sky worth borrowing
+_BACKLIT_CHANCE = 0.25
 
 
 def _surely_land(balanced: Array) -> Array:
@@ -75,11 +76,16 @@ class PhotoSampler:
         return self._under(sample, *augment.night_augmentation(sample.image, rng, self._lamps))
 
     def relit(self, rng: Rng, cast_light: Callable[[], Array]) -> Sample:
-        """Under pools of light, or under those of a rendered scene, which `cast_light` gives."""
+        """Under pools of light, under those of a rendered scene, which `cast_light` gives, or before another photo."""
         sample = self._remixed(rng)
         if rng.random() < 0.1:
             sample = Sample(augment.patchwork(rng, self._size), sample.light, np.ones_like(sample.weight))
-        if rng.random() < 0.2:
+        if rng.random() < _BACKLIT_CHANCE:
+            view = self._balanced(rng)
+            image, light, shown = backdrops.before_view(rng, sample.image, view.image, self._lamps)
+            weight = sample.weight + (view.weight - sample.weight) * shown
+            sample = replace(sample, weight=weight, sky_weight=sample.sky_weight * (1 - shown))
+        elif rng.random() < 0.2:
             image, light = augment.cast_relight(sample.image, rng, self._lamps, cast_light())
         else:
             count = int(rng.choice([1, 1, 1, 1, 2, 2, 3]))

@@ -4,8 +4,10 @@ import dngs
 import numpy as np
 import pytest
 
+from nightcc_cli.data import backdrops
 from nightcc_cli.data import stream as module
 from nightcc_cli.data.photos import Photo
+from nightcc_cli.data.scenes.lamps import Lamps
 from nightcc_cli.data.stream import Sampling, Stream
 
 
@@ -29,6 +31,16 @@ def test_remixed_photos_keep_their_label(monkeypatch):
     known = batch["image"][:, 1].numpy() > 0
     errors = dngs.degrees(*(batch[name].movedim(1, -1).numpy()[known] for name in ("image", "light")))
     assert 0.03 < (errors > 0.1).mean() < 0.25  # only what was painted over is not grey
+
+
+def test_a_backlit_grey_subject_and_its_view_each_show_their_own_light():
+    lamps, grey, changes = Lamps(), np.ones((32, 32, 3), "f4"), []
+    for seed in range(30):
+        image, light, shown = backdrops.before_view(np.random.default_rng(seed), grey, grey, lamps)
+        assert dngs.degrees(image, light).max() < 0.1
+        if shown.max() > 0.99:
+            changes.append(dngs.degrees(light[shown > 0.99].mean(0), light[shown < 0.01].mean(0)))
+    assert min(changes) < 0.1 < 5 < np.median(changes)
 
 
 @pytest.mark.parametrize(

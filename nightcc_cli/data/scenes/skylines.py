@@ -83,9 +83,19 @@ def _things(rng: Rng, outline: Outline) -> None:
             outline.blob(x, outline.horizon - height * 1.1, height / 8)
 
 
+def _subject(rng: Rng, outline: Outline) -> None:
+    """One thing or person, close enough to fill much of the frame."""
+    x, half_width, height = rng.uniform(0.2, 0.8), rng.uniform(0.1, 0.3), rng.uniform(0.3, 0.9)
+    if rng.random() < 0.35:  # shoulders and a head
+        height *= 0.5
+        outline.blob(x, outline.horizon - height - 0.6 * half_width, 0.55 * half_width)
+    outline.upright(x, half_width, height, rng.uniform(-0.1, 0.4))
+
+
 Shapes = dict[Callable[[Rng, Outline], None], float]  # each with its chance
 OUTDOORS: Shapes = {_ridge: 0.6, _buildings: 0.4, _conifers: 0.25, _crowns: 0.25, _bare_trees: 0.15, _things: 0.08}
 BEFORE_A_WALL: Shapes = {_things: 0.6, _buildings: 0.15, _crowns: 0.08}
+BEFORE_A_VIEW: Shapes = {_subject: 0.8, _things: 0.4, _buildings: 0.1, _crowns: 0.08}
 
 
 def skyline(rng: Rng, size: int, horizon: float, shapes: Shapes) -> Array:
