@@ -14,7 +14,7 @@ TRAIN := MALLOC_TRIM_THRESHOLD_=2000000000 MALLOC_MMAP_THRESHOLD_=1000000000 $(R
 SOURCES := --labeled $(SETS)/daytime --labeled $(SETS)/panoramas --labeled $(SETS)/daytime \
 	--spectra $(SETS)/spectra --materials $(SETS)/materials --cache $(WORK)/previews
 # The commit whose weights the recipe fine-tunes.
-BASE := 48e64d6
+BASE := 9da6a73
 
 .DELETE_ON_ERROR:
 .PHONY: install demo test lint graphs bench bench-gpu model model-gpu ablation
@@ -62,7 +62,7 @@ $(WORK)/base.safetensors:
 
 $(WORK)/tuned.safetensors: $(SETS)/ready $(WORK)/base.safetensors
 	$(TRAIN) train $(SOURCES) --init $(WORK)/base.safetensors \
-		--steps 2200 --batch-size 64 --learning-rate 2e-4 --seed 2 --validate-every 550 --resume -o $@
+		--steps 2000 --batch-size 64 --learning-rate 2e-4 --seed 3 --validate-every 500 --resume -o $@
 
 $(WORK)/nightcc.safetensors: $(WORK)/tuned.safetensors
 	$(RUN) models/calibrate.py $< $(SETS) $@

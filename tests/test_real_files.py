@@ -60,6 +60,10 @@ def test_greys_are_neutral(out, name, across, down):
     assert degrees(colour_at(out, name, across, down), np.ones(3)) < 3
 
 
+def test_a_lamp_lit_chart_before_a_window_loses_most_of_its_warmth(out):
+    assert degrees(colour_at(out, "canon_550d_ml_chart", 0.47, 0.805), np.ones(3)) < 12
+
+
 def test_the_box_stays_colourful_and_the_house_is_not_orange(out):
     box = resize(tifffile.imread(out / "canon_s40_box.tif"), (60, 80)) + 1
     assert np.median(degrees(box, np.ones(3))) > 15
