@@ -51,21 +51,9 @@ def test_padded_batches_from_any_thread_agree_with_the_cpu(architecture, tmp_pat
 
 def test_adapting_on_the_gpu(raws, tiny_model, tmp_path):
     out = tmp_path / "m.safetensors"
-    nightcc(
-        "adapt",
-        "--unlabeled",
-        raws,
-        "--model",
-        tiny_model,
-        "-o",
-        out,
-        "--device",
-        "cuda",
-        "--steps",
-        60,
-        "--learning-rate",
-        0.002,
-    )
+    # Steps are kept only if they steady the model under a tint, which an untrained one learns only from tints.
+    options = ["--tint", "--steps", 60, "--learning-rate", 0.002]
+    nightcc("adapt", "--unlabeled", raws, "--model", tiny_model, "-o", out, "--device", "cuda", *options)
     validation = read_model(out).record[-1]["validation"]
     assert validation["step"] > 0
     assert np.isfinite(validation["loss"])
