@@ -104,5 +104,5 @@ def before_view(rng: Rng, subject: Array, view: Array, bank: Lamps) -> tuple[Arr
     near, spill = (1 - shown) * np.stack([near, 0.5 * rng.random() ** 3 * spill])
     far = shown * far * 10 ** rng.uniform(-0.6, 1.1)
     subject, view = (image.transpose(2, 0, 1) / (image.mean() + 1e-9) for image in (subject, view))
-    seen, falling = np.float32([near * subject, spill * subject + far * view]), np.float32([near, spill + far])
-    return *mix(seen, falling, lamps, vary_surfaces(rng)), shown
+    seen = np.array([near * subject, spill * subject + far * view], np.float32)
+    return *mix(seen, np.array([near, spill + far], np.float32), lamps, vary_surfaces(rng)), shown
